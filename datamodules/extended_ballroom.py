@@ -1,0 +1,79 @@
+"""Extended Ballroom: 4,180 clips of 30 s in 13 dance styles, with tempi. It has no official split.
+
+A group is a song with all its repeats: the index's exact, time, karaoke and version links.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from musicbench.datamodules.base import Dataset, Entry, by_stem
+from musicbench.datamodules.download import Remote
+from musicbench.errors import BadFile, reading
+
+INDEX = "extendedballroom_v1.1.xml"
+STYLES = tuple(
+    "chacha foxtrot jive pasodoble quickstep rumba salsa samba slowwaltz tango viennesewaltz waltz "
+    "wcswing".split()
+)
+
+
+class ExtendedBallroom(Dataset):
+    name = "extended-ballroom"
+    about = "4,180 clips of 30 s in 13 dance styles, with tempi"
+    folders = ("extendedballroom_v1.1",)
+    size = 4180
+    group_unit = "song"
+    labels = {"genre": STYLES}
+    licence = "None stated; the clips are previews of commercial recordings"
+    bibtex = """@inproceedings{marchand2016extended,
+  author = {Ugo Marchand and Geoffroy Peeters},
+  title = {The Extended Ballroom Dataset},
+  booktitle = {ISMIR Late-Breaking Session},
+  year = {2016}
+}"""
+    by_hand = (
+        "Fetch the audio into DIR/extended-ballroom with the release's own script "
+        "(http://anasynth.ircam.fr/home/media/ExtendedBallroom)."
+    )
+    remotes = {
+        "index": Remote(
+            INDEX,
+            "https://raw.githubusercontent.com/GPAD-UFBA/CNNPeDF/"
+            f"13bcc1c9c5ec6d7f1a9448e3ad3c143e85e41516/{INDEX}",
+            "54130c25034804a4d17363226f68cadd",
+        )
+    }
+
+    def required_files(self) -> list[Path]:
+        return [self.find(INDEX)]
+
+    def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
+        index, audio = self.find(INDEX), by_stem(files)
+        if not index.is_file():
+            return
+        with reading(index, "Extended Ballroom's index"):
+            styles = ElementTree.parse(index).getroot()
+            groups = song_groups(list(styles.iter("song")))
+            for style in styles:
+                for song in style:
+                    clip, bpm = song.attrib["id"], float(song.attrib["bpm"])
+                    if not 0 < bpm < math.inf:
+                        raise BadFile(index, f"gives song {clip} the tempo {bpm}.")
+                    path = audio.get(clip, index.parent / style.tag / f"{clip}.mp3")
+                    md5 = song.get("hash") if path.suffix == ".mp3" else None
+                    facts = {"tempo": bpm, "genre": style.tag.lower()}
+                    yield Entry(clip, groups[clip], {"audio": path}, facts, md5)
+
+
+def song_groups(songs: Sequence[ElementTree.Element]) -> dict[str, str]:
+    """For each id, the lowest id among the clips that it is linked with, directly or not."""
+    linked = DisjointSet(song.attrib["id"] for song in songs)
+    for song in songs:
+        for repeat in song:
+            linked.add(repeat.attrib["id"])
+            linked.merge(song.attrib["id"], repeat.attrib["id"])
+    return {clip: min(group) for group in linked.subsets() for clip in group}

@@ -1,0 +1,1 @@
+"""Generated music with exact labels for every task."""

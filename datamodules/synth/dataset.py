@@ -1,0 +1,73 @@
+"""`synth`: 640 generated pieces of 12 s. It needs no download, and proves the pipeline only.
+
+Labels come straight from the seeded scores. Audio is rendered into the cache when first needed.
+Every piece has a seed of its own, so the splits share none. A fifth are for piano alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.synth.compose import STYLES, TAGS, Piece, compose
+from musicbench.datamodules.synth.render import render
+from musicbench.datamodules.synth.sounds import SAMPLE_RATE, TIMBRES
+from musicbench.files import PathLike, cache_folder, whole
+from musicbench.progress import in_threads
+from musicbench.scoring.notes import as_notes
+
+VERSION = 1  # raise it, and the benchmarks' versions, with any change to the music or its sound
+SPLIT_OF_PIECE = ["train"] * 400 + ["validation"] * 80 + ["test"] * 160
+
+
+@cache
+def piece(number: int) -> Piece:
+    return compose(number, list(STYLES)[number % len(STYLES)], solo_piano=number % 5 == 0)
+
+
+class Synth(Dataset):
+    name = "synth"
+    about = "640 generated pieces of 12 s with labels for every task"
+    size = len(SPLIT_OF_PIECE)
+    group_unit = "piece"
+    labels = {"instruments": tuple(TIMBRES), "genre": tuple(STYLES), "tags": TAGS}
+    licence = "CC0 1.0"
+    bibtex = "@misc{musicbench, title = {musicbench}, note = {The synth dataset, version 1}}"
+    synthetic = True
+
+    def __init__(self, data_home: PathLike | None = None) -> None:
+        """It lives in the cache, whatever `data_home` is."""
+        super().__init__(cache_folder() / f"synth-{VERSION}")
+
+    @property
+    def how_to_get(self) -> str:
+        return "Built in: generated when first used"
+
+    def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
+        for number, split in enumerate(SPLIT_OF_PIECE):
+            score, name = piece(number), f"synth-{number:03}"
+            facts = {
+                "split": split,
+                "solo_piano": score.solo_piano,
+                "score": score,
+                "instruments": score.instruments,
+                "notes": as_notes(note[:4] for note in score.notes),
+                "beats": np.array(score.beats),
+                "tempo": score.tempo,
+                "key": score.key,
+                "genre": score.style,
+                "tags": score.tags,
+            }
+            yield Entry(name, name, {"audio": self.home / f"{name}.wav"}, facts)
+
+    def prepare_audio(self) -> None:
+        absent = [entry for entry in self.entries.values() if not entry.files["audio"].exists()]
+        in_threads(_write_audio, absent, "Generating synth")
+
+
+def _write_audio(entry: Entry) -> None:
+    with whole(entry.files["audio"]) as scratch:
+        soundfile.write(scratch, render(entry.facts["score"]), SAMPLE_RATE, "PCM_16")

@@ -1,0 +1,34 @@
+"""A PyTorch Lightning benchmark suite for music understanding.
+
+Each command is a function of the same name: `run`, `eval`, `predict`, `list`, and `data.list`,
+`data.download`, `data.check`. They are imported on first use, since torch takes seconds to load.
+"""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from musicbench.errors import Incomplete, InputError
+
+if TYPE_CHECKING:
+    from musicbench import data
+    from musicbench.catalogue import catalogue as list
+    from musicbench.runner.evaluate import evaluate as eval
+    from musicbench.runner.predict import predict
+    from musicbench.runner.run import run
+
+__version__ = "0.1.0"
+__all__ = ["Incomplete", "InputError", "data", "eval", "list", "predict", "run"]
+
+_COMMANDS = {
+    "data": "musicbench.data:",
+    "eval": "musicbench.runner.evaluate:evaluate",
+    "list": "musicbench.catalogue:catalogue",
+    "predict": "musicbench.runner.predict:predict",
+    "run": "musicbench.runner.run:run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _COMMANDS:
+        raise AttributeError(f"module 'musicbench' has no attribute {name!r}")
+    return resolve_name(_COMMANDS[name])

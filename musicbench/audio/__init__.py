@@ -1,0 +1,1 @@
+"""Audio files as mono samples: decoded once, then read in windows."""

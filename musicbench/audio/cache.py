@@ -1,0 +1,53 @@
+"""Decoded audio on disk, keyed by the file's content and the decoding settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from musicbench.audio.decode import decode
+from musicbench.files import cache_folder, content_hash, digest, whole
+
+DECODING = "mean of channels, soxr HQ, float32"  # change it with `decode`, to retire old entries
+
+
+@dataclass(frozen=True)
+class CachedAudio:
+    """A recording that stays on disk until a window of it is asked for."""
+
+    entry: Path
+    samples: int
+    sample_rate: int
+    source_hash: str
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.sample_rate
+
+    def read(self, start: int = 0, length: int | None = None) -> np.ndarray:
+        """`length` samples from `start`, with zeros past the end. By default, all of them."""
+        window = np.zeros(self.samples if length is None else length, dtype=np.float32)
+        # Mapped anew each time: a lasting map would count every page read as this process's memory.
+        part = np.load(self.entry, mmap_mode="r")[start : start + len(window)]
+        window[: len(part)] = part
+        return window
+
+
+def cache_audio(path: Path, sample_rate: int) -> CachedAudio:
+    source_hash = content_hash(path)
+    key = digest(source_hash, sample_rate, DECODING)
+    entry = cached_array("audio", key, lambda: decode(path, sample_rate))
+    return CachedAudio(entry, len(np.load(entry, mmap_mode="r")), sample_rate, source_hash)
+
+
+def cached_array(kind: str, key: str, compute: Callable[[], np.ndarray]) -> Path:
+    """The `.npy` file that holds `compute()`. It is written if absent or cut short."""
+    entry = cache_folder() / kind / key[:2] / f"{key}.npy"
+    try:
+        np.load(entry, mmap_mode="r")
+    except (FileNotFoundError, EOFError, ValueError):
+        array = compute()
+        with whole(entry) as scratch:
+            np.save(scratch, array)
+    return entry

@@ -1,0 +1,57 @@
+"""Any audio file as mono float32 samples."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from musicbench.errors import BadFile, reading
+
+# In order of preference, where a dataset holds several copies of a track.
+AUDIO_SUFFIXES = (".wav", ".flac", ".au", ".aiff", ".aif", ".ogg", ".opus", ".mp3")
+LONGEST_HOURS = 4
+BLOCK_SAMPLES = 1 << 20
+
+# libsndfile reads a truncated file up to the cut, and says so only in its log.
+_CUT_SHORT = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe declare 2 GB or more
+
+
+def decode(path: Path, sample_rate: int) -> np.ndarray:
+    """The mean of the file's channels, resampled; full scale is 1 in every format.
+
+    Raises `BadFile` for a file that is undecodable, empty, cut short or too long.
+    """
+    with reading(path, "audio"), path.open("rb"), _open(path) as file:
+        _check_header(path, file)
+        resampler = soxr.ResampleStream(file.samplerate, sample_rate, num_channels=1)
+        mix = np.full(file.channels, 1 / file.channels, dtype=np.float32)
+        blocks = []
+        while len(block := file.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
+            blocks.append(resampler.resample_chunk(np.einsum("sc,c->s", block, mix)))
+        blocks.append(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True))
+    samples = np.concatenate(blocks)
+    if not len(samples):
+        raise BadFile(path, "holds no samples.")
+    if not np.isfinite(samples).all():
+        raise BadFile(path, "holds samples that are NaN or infinite.")
+    return samples
+
+
+def _open(path: Path) -> soundfile.SoundFile:
+    try:
+        return soundfile.SoundFile(path)
+    except soundfile.LibsndfileError as error:
+        problem = "is damaged, or is not WAV, FLAC, MP3, Ogg, Opus, AIFF or AU audio."
+        raise BadFile(path, problem) from error
+
+
+def _check_header(path: Path, file: soundfile.SoundFile) -> None:
+    if sizes := _CUT_SHORT.search(file.extra_info):
+        declared, present = map(int, sizes.groups())
+        if declared < _UNKNOWN_LENGTH and present < 0.99 * declared:
+            raise BadFile(path, f"is cut short: {present:,} of {declared:,} bytes of audio.")
+    if file.frames > LONGEST_HOURS * 3600 * file.samplerate:
+        raise BadFile(path, f"is longer than the limit of {LONGEST_HOURS} hours, or is damaged.")

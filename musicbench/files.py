@@ -1,0 +1,68 @@
+"""Finding, hashing and safely writing files."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from platformdirs import user_cache_path
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """Where everything that can be rebuilt goes: `MUSICBENCH_CACHE`, or the user's cache."""
+    chosen = os.environ.get("MUSICBENCH_CACHE")
+    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("musicbench")
+
+
+def walk(folder: Path) -> list[Path]:
+    """Every file below `folder`, shallowest first, without hidden files and macOS side files."""
+    found: list[Path] = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        if here.resolve() in visited:  # a symlink led back here
+            folders.clear()
+            continue
+        visited.add(here.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        found += [here / name for name in names if not name.startswith(("._", ".DS_Store"))]
+    return sorted(found, key=lambda path: (len(path.parts), path.parts))
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` on success, so no reader sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f"._{uuid4().hex}{path.suffix}")  # a name that `walk` passes over
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def digest(*parts: Any) -> str:
+    """A stable hash of JSON-like values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def checksum(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, algorithm).hexdigest()
+
+
+def content_hash(path: Path) -> str:
+    """The file's checksum, remembered until it changes: MAESTRO is 120 GB to read."""
+    status = path.stat()
+    key = digest(str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    note = cache_folder() / "hashes" / key[:2] / key
+    if not note.exists():
+        with whole(note) as scratch:
+            scratch.write_text(checksum(path))
+    return note.read_text()

@@ -1,0 +1,45 @@
+"""Spectrograms. They run in float32 even under mixed precision, and ignore a recording's level."""
+
+import torch
+from torch import Tensor, nn
+from torchaudio.functional import melscale_fbanks
+from torchaudio.transforms import Spectrogram
+
+QUIETEST = 1e-4  # RMS; anything quieter is not turned up further
+
+
+def level(audio: Tensor) -> Tensor:
+    """The RMS `[batch, 1]` of each window."""
+    return audio.float().square().mean(dim=-1, keepdim=True).sqrt().clamp(min=QUIETEST)
+
+
+class LogSpectrogram(nn.Module):
+    """From audio `[batch, samples]` to log power `[batch, frames, bands]`, where silence is 0."""
+
+    filters: Tensor
+
+    def __init__(self, filters: Tensor, hop: int, floor: float) -> None:
+        """`filters` is `[FFT bins, bands]`. `floor` is relative to the window's mean power."""
+        super().__init__()
+        size = 2 * (len(filters) - 1)
+        self.stft = Spectrogram(size, hop_length=hop, power=None, pad_mode="constant")
+        self.register_buffer("filters", filters / (floor * size**2), persistent=False)
+
+    def forward(self, audio: Tensor) -> Tensor:
+        with torch.autocast(audio.device.type, enabled=False):
+            spectrum = self.stft(audio.float() / level(audio)).transpose(1, 2)
+            power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+            return (power @ self.filters).log1p()
+
+
+def mel_filters(fft_size: int, bands: int, sample_rate: int) -> Tensor:
+    return melscale_fbanks(fft_size // 2 + 1, 30, sample_rate / 2, bands, sample_rate)
+
+
+def pitch_filters(fft_size: int, pitches: Tensor, width: float, sample_rate: int) -> Tensor:
+    """Triangles on MIDI `pitches`, `width` semitones to each side but never under one FFT bin."""
+    bin_hertz = sample_rate / fft_size
+    centres = 440 * 2 ** ((pitches - 69) / 12)
+    reach = (centres * (2 ** (width / 12) - 1)).clamp(min=bin_hertz)
+    distance = (torch.arange(fft_size // 2 + 1)[:, None] * bin_hertz - centres).abs()
+    return (1 - distance / reach).clamp(min=0)

@@ -1,0 +1,44 @@
+"""Messages and progress bars. They go to standard error, which leaves the output to results."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import Progress
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Without markup, a file named `[cel][cla]0001__1.wav` prints as it is.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+
+def say(message: str, style: str | None = None) -> None:
+    console.print(message, style=style, soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}", "yellow")
+
+
+def progress_bar() -> Progress:
+    return Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    )
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which on a cluster is fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[T], U], inputs: Sequence[T], description: str) -> list[U]:
+    """Map `work` over `inputs` under a progress bar. Decoders and NumPy release the GIL."""
+    pool = ThreadPoolExecutor(min(usable_cores(), 16))
+    try:
+        with progress_bar() as bar:
+            return list(bar.track(pool.map(work, inputs), len(inputs), description=description))
+    finally:
+        pool.shutdown(cancel_futures=True)

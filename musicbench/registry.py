@@ -1,0 +1,86 @@
+"""Every task, model and dataset by name. Code is named as `module:attribute` and loaded on use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from musicbench.errors import unknown
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class TaskEntry:
+    module: str  # a `Task`, the LightningModule
+    scorer: str  # a `Scorer`
+    figure: str  # draws a result's predictions against its references
+    default_model: str
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    module: str  # an `nn.Module`, see `musicbench.models`
+    tasks: tuple[str, ...]
+    about: str
+
+
+TASKS = {
+    "instruments": TaskEntry(
+        module="musicbench.tasks.instruments:Instruments",
+        scorer="musicbench.scoring.instruments:InstrumentScorer",
+        figure="musicbench.reports.figures:f1_by_label",
+        default_model="mel-cnn",
+    ),
+    "tempo": TaskEntry(
+        module="musicbench.tasks.tempo:Tempo",
+        scorer="musicbench.scoring.tempo:TempoScorer",
+        figure="musicbench.reports.figures:tempo_scatter",
+        default_model="periodicity-net",
+    ),
+    "transcription": TaskEntry(
+        module="musicbench.tasks.transcription:Transcription",
+        scorer="musicbench.scoring.transcription:TranscriptionScorer",
+        figure="musicbench.reports.figures:piano_roll",
+        default_model="harmonic-cnn",
+    ),
+    "genre": TaskEntry(
+        module="musicbench.tasks.genre:Genre",
+        scorer="musicbench.scoring.genre:GenreScorer",
+        figure="musicbench.reports.figures:confusion_matrix",
+        default_model="mel-cnn",
+    ),
+}
+
+MODELS = {
+    "mel-cnn": ModelEntry(
+        "musicbench.models.mel_cnn:MelCnn",
+        ("instruments", "genre"),
+        "Four convolution blocks on a log-mel spectrogram",
+    ),
+    "periodicity-net": ModelEntry(
+        "musicbench.models.periodicity_net:PeriodicityNet",
+        ("tempo",),
+        "Rates each tempo by the periodicity of learned onsets",
+    ),
+    "harmonic-cnn": ModelEntry(
+        "musicbench.models.harmonic_cnn:HarmonicCnn",
+        ("transcription",),
+        "One small network for all keys, fed each key's partials",
+    ),
+}
+
+DATASETS = {
+    "extended-ballroom": "musicbench.datamodules.extended_ballroom:ExtendedBallroom",
+    "gtzan": "musicbench.datamodules.gtzan:Gtzan",
+    "irmas": "musicbench.datamodules.irmas:Irmas",
+    "maestro": "musicbench.datamodules.maestro:Maestro",
+    "maestro-v2": "musicbench.datamodules.maestro:MaestroV2",
+    "maps": "musicbench.datamodules.maps:Maps",
+    "synth": "musicbench.datamodules.synth.dataset:Synth",
+}
+
+
+def look_up(kind: str, name: str, entries: Mapping[str, T]) -> T:
+    if name not in entries:
+        raise unknown(kind, name, entries)
+    return entries[name]

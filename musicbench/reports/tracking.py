@@ -1,0 +1,120 @@
+"""Weights & Biases: one run a benchmark, grouped by name. No failure here reaches the caller."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from musicbench.progress import say, warn
+from musicbench.results.record import Result
+from musicbench.scoring.tables import read_table
+
+CONNECT_SECONDS, UPLOAD_SECONDS = 15.0, 60.0
+OFFLINE_PROJECT = "musicbench"
+
+
+class Tracker:
+    """Online only if a project is named and the user is logged in; otherwise an offline run."""
+
+    def __init__(
+        self, out: Path, name: str, benchmark: str, config: Mapping[str, Any], project: str | None
+    ) -> None:
+        self.run: Any = None
+        self.out, self.name, self.benchmark = out, name, benchmark
+        self.config, self.project = config, project or os.environ.get("WANDB_PROJECT")
+
+    def __enter__(self) -> "Tracker":
+        with _guarded("start"):
+            # Otherwise the client reports to its makers, even for an offline run.
+            os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+            import wandb  # here, so that a broken install costs no result
+
+            mode = wandb.setup().settings.mode
+            if self.project and mode == "online":
+                with _guarded("connect, so the run is kept offline"):
+                    if wandb.login(prompt=False, verify=False):
+                        self.run = self._start("online")
+                        say(f"W&B: {self.run.url}")
+                    else:
+                        warn("You are not logged in to W&B, so the run is kept offline.")
+            if self.run is None and mode != "disabled":
+                self.run = self._start("offline")
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if self.run is not None:
+            with _guarded("finish"):
+                self.run.finish(exit_code=1 if failure else 0)
+
+    def log_epoch(self, row: Mapping[str, float]) -> None:
+        if self.run is not None:
+            with _guarded("log an epoch"):
+                self.run.log(dict(row), step=int(row["epoch"]), commit=True)
+
+    def log_result(self, result: Result, folder: Path) -> None:
+        if self.run is not None:
+            with _guarded("log the result"):
+                self.run.tags = [*self.run.tags, *result.caveats]
+                self.run.config.update({"fingerprint": result.fingerprint, "items": result.items})
+                self.run.log(_numbers(result) | _media(result, folder))
+
+    def _start(self, mode: Any) -> Any:
+        import wandb
+
+        return wandb.init(
+            mode=mode,
+            dir=self.out,
+            project=self.project or OFFLINE_PROJECT,
+            id=uuid4().hex[:12],  # or WANDB_RUN_ID would merge the benchmarks into one run
+            group=self.name,
+            name=f"{self.name}/{self.benchmark}",
+            job_type=self.benchmark.partition("/")[0],
+            config={"benchmark": self.benchmark, **self.config},
+            reinit="create_new",  # leave the caller's own run alone
+            settings=wandb.Settings(
+                silent=True,
+                console="off",
+                init_timeout=CONNECT_SECONDS,
+                finish_timeout=UPLOAD_SECONDS,
+                finish_timeout_raises=True,
+                disable_git=True,
+                x_disable_stats=True,
+                x_disable_meta=True,
+                x_disable_machine_info=True,
+            ),
+        )
+
+
+def _numbers(result: Result) -> dict[str, Any]:
+    numbers: dict[str, Any] = {f"test/{name}": each.value for name, each in result.metrics.items()}
+    if result.baseline:
+        trivial = result.baseline.metrics
+        numbers |= {f"trivial/{name}": trivial[name].value for name in result.headline}
+    return numbers
+
+
+def _media(result: Result, folder: Path) -> dict[str, Any]:
+    import wandb
+
+    trivial = result.baseline.metrics if result.baseline else {}
+    metrics = [
+        [name, each.value, each.low, each.high, trivial[name].value if name in trivial else None]
+        for name, each in result.metrics.items()
+    ]
+    outcomes = read_table(folder / "outcomes.csv", ["id", "group"])
+    rows = [[item, group, *map(float, rest)] for item, group, *rest in map(dict.values, outcomes)]
+    return {
+        "tables/metrics": wandb.Table(["metric", "value", "low", "high", "trivial"], metrics),
+        "tables/outcomes": wandb.Table(list(outcomes[0]), rows),
+        **{f"figures/{png.stem}": wandb.Image(png) for png in sorted(folder.glob("figures/*.png"))},
+    }
+
+
+@contextmanager
+def _guarded(action: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        warn(f"W&B could not {action}. Results are not affected. ({error})")

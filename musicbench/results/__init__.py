@@ -1,0 +1,1 @@
+"""A result: one folder with the record, predictions, per-item outcomes and figures."""

@@ -1,0 +1,111 @@
+"""Where results live, and how one gets there whole without replacing another by accident."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from musicbench.errors import BadFile, InputError, some
+from musicbench.files import digest, walk
+from musicbench.progress import say
+from musicbench.results.record import Result
+
+NAME = re.compile(r"\w[\w.,=+@ -]{0,119}(?<! )")
+WANDB_FOLDER = "wandb"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of one result, `<out>/<name>/<task>/<dataset>`, and the request to fill it."""
+
+    out: Path
+    name: str
+    benchmark: str
+    request: dict[str, Any]
+    """Everything but the data that decides the result: model, settings, versions."""
+    force: bool
+
+    def __post_init__(self) -> None:
+        if not NAME.fullmatch(self.name) or self.name.lower() == WANDB_FOLDER:
+            raise InputError(
+                f"'{self.name}' cannot name a result. Give --name up to 120 letters, digits, "
+                f"spaces and . , = + @ - _, starting with a letter or digit; not {WANDB_FOLDER}."
+            )
+
+    @property
+    def folder(self) -> Path:
+        return self.out / self.name / self.benchmark
+
+    def finished(self, data_hash: str | None = None) -> Result | None:
+        """The result of this very work, if it is here. Refuses to go on if anything else is.
+
+        Without `data_hash` only the request is compared, which needs no data read.
+        """
+        if self.force or not walk(self.folder):
+            return None
+        try:
+            result = Result.load(self.folder)
+        except BadFile as fault:
+            raise self._occupied(f"files that are not a readable result ({fault})") from None
+        before = result.provenance.get("request", {})
+        changes = [
+            f"{key} was {before.get(key)}, not {self.request.get(key)}"
+            for key in self.request | before
+            if before.get(key) != self.request.get(key)
+        ]
+        if changes:
+            raise self._occupied(f"a different result ({some(changes, 3)})")
+        if data_hash not in (None, result.provenance.get("data_hash")):
+            raise self._occupied("a result on different data")
+        return result
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out of this slot."""
+        try:
+            self._unfinished.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.out}: {error.strerror}. Change --out."
+            ) from None
+        lock = FileLock(self._unfinished / f"{digest(self.name, self.benchmark)}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            say(f"Waiting for another run that is writing {self.folder}")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def workspace(self, data_hash: str) -> Path:
+        """A folder to work in. Only the same work finds it again, to resume."""
+        folder = self._unfinished / digest(self.name, self.benchmark, self.request, data_hash)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def publish(self, staged: Path) -> Result:
+        """Move a complete result into place. The one that it replaces is deleted last."""
+        replaced = self._unfinished / f"replaced-{uuid4().hex}"
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        if self.folder.exists():
+            self.folder.rename(replaced)
+        shutil.move(staged, self.folder)
+        shutil.rmtree(replaced, ignore_errors=True)
+        return Result.load(self.folder)
+
+    @property
+    def _unfinished(self) -> Path:
+        return self.out / ".unfinished"
+
+    def _occupied(self, by: str) -> InputError:
+        return InputError(
+            f"{self.folder} holds {by}. Choose another --name, or replace it with --force."
+        )

@@ -1,0 +1,1 @@
+"""`run`, `eval` and `predict`: from a request to result folders."""

@@ -1,0 +1,76 @@
+"""`model.ckpt`: weights, and a card with all that is needed to rebuild their task."""
+
+import zipfile
+from pathlib import Path
+from pickle import UnpicklingError
+from pkgutil import resolve_name
+from typing import Any
+
+import torch
+from pydantic import BaseModel
+
+from musicbench.errors import BadFile, reading
+from musicbench.files import whole
+from musicbench.registry import MODELS, TASKS, look_up
+from musicbench.scoring.scorer import scorer_for
+from musicbench.settings import Training
+from musicbench.tasks.base import Task
+
+FORMAT = 1
+CHECKPOINT_FILE = "model.ckpt"
+
+
+class Heard(BaseModel, frozen=True):
+    """The items that trained a model or chose its epoch."""
+
+    datasets: list[str] = []
+    items: list[str] = []
+    """Each as `dataset/id`."""
+    audio_hashes: list[str] = []
+    partial: bool = False
+
+
+class Card(BaseModel, frozen=True):
+    format: int = FORMAT
+    task: str
+    primary: str
+    labels: list[str]
+    model: str
+    """A registered name, never a path to code: a checkpoint cannot choose what runs."""
+    options: dict[str, Any]
+    training: Training
+    quick: bool
+    heard: Heard = Heard()
+
+    def build(self) -> Task:
+        """The task with a fresh model, whose weights follow from the seed."""
+        task = resolve_name(look_up("task", self.task, TASKS).module)
+        model = resolve_name(look_up("model", self.model, MODELS).module)
+        torch.manual_seed(self.training.seed)
+        network = model(task.outputs(self.labels), **self.options)
+        return task(network, scorer_for(self.task, self.labels), self.training, self.primary)
+
+
+def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:
+    with whole(path) as scratch, scratch.open("wb") as stream:
+        torch.save({"musicbench": card.model_dump(mode="json"), "state_dict": weights}, stream)
+
+
+def load_checkpoint(path: Path) -> tuple[Card, Task]:
+    """The card, and the task in evaluation mode. The file is loaded as weights only."""
+    with reading(path, "a musicbench checkpoint"):
+        with zipfile.ZipFile(path) as archive:  # torch would load a flipped bit without a word
+            if archive.testzip():
+                raise BadFile(path, "is damaged: its contents fail their checksum.")
+        try:
+            stored = torch.load(path, map_location="cpu", weights_only=True)
+        except UnpicklingError:
+            raise BadFile(path, "holds code as well as weights, so it was not loaded.") from None
+        if "musicbench" not in stored:
+            raise BadFile(path, f"is not a {CHECKPOINT_FILE} that `musicbench run` wrote.")
+        if stored["musicbench"]["format"] > FORMAT:
+            raise BadFile(path, "was written by a newer musicbench. Upgrade to open it.")
+        card = Card(**stored["musicbench"])
+        task = card.build()
+        task.load_state_dict(stored["state_dict"])
+    return card, task.eval()

@@ -1,0 +1,55 @@
+"""`musicbench eval`."""
+
+from pathlib import Path
+from typing import Any
+
+from musicbench import __version__
+from musicbench.datamodules.locate import data_folder
+from musicbench.errors import InputError
+from musicbench.files import PathLike, checksum
+from musicbench.results.record import Result
+from musicbench.results.store import Slot
+from musicbench.runner.checkpoint import load_checkpoint
+from musicbench.runner.job import Job, execute_all
+from musicbench.runner.plan import make_plan
+
+
+def evaluate(
+    *targets: str,
+    checkpoint: PathLike,
+    data: PathLike | None = None,
+    name: str | None = None,
+    out: PathLike = "results",
+    force: bool = False,
+    wandb_project: str | None = None,
+) -> list[Result]:
+    """Test a checkpoint on benchmarks of its task, with no training, and store the results.
+
+    `checkpoint` is the `model.ckpt` of a result. The default `name` is its model's, with the start
+    of the file's hash. The other arguments and the errors are those of `run`.
+    """
+    if not targets:
+        raise InputError("Name a benchmark to evaluate on. See `musicbench list`.")
+    path = Path(checkpoint).expanduser()
+    card, _ = load_checkpoint(path)
+    plan, weights = make_plan(targets, data_folder(data), [card.task]), checksum(path)
+    name = f"{card.model}-{weights[:8]}" if name is None else name
+    jobs = []
+    for benchmark in plan.benchmarks:
+        dataset = plan.datasets[benchmark.dataset]
+        if (labels := list(dataset.scorer(benchmark.task).labels)) != card.labels:
+            raise InputError(
+                f"{path} knows the labels {', '.join(card.labels)}, "
+                f"but {benchmark.name} has {', '.join(labels)}."
+            )
+        request: dict[str, Any] = {"model": card.model, "checkpoint": weights}
+        request |= {"musicbench": __version__, "benchmark_version": benchmark.version}
+        slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
+        if path.resolve().is_relative_to(slot.folder.resolve()):
+            raise InputError(
+                f"A result in {slot.folder} would replace {path}. Choose another --name."
+            )
+        slot.finished()
+        jobs.append(Job(benchmark, dataset, card, slot, checkpoint=path))
+    plan.report_absent()
+    return execute_all(jobs, wandb_project)

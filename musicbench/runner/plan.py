@@ -1,0 +1,86 @@
+"""Which benchmarks a command means, and whose data is there. Misspelt names stop here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from musicbench.benchmark import Benchmark, benchmarks, suites
+from musicbench.datamodules.base import Dataset
+from musicbench.datamodules.locate import dataset_class, is_found, open_dataset
+from musicbench.errors import BadFile, InputError, unknown
+from musicbench.progress import say
+from musicbench.registry import TASKS
+
+EVERYTHING = "*"
+
+
+@dataclass(frozen=True)
+class Plan:
+    benchmarks: list[Benchmark]
+    datasets: dict[str, Dataset]
+    absent: list[Dataset]
+    """The datasets that would have added benchmarks."""
+
+    def report_absent(self) -> None:
+        if self.absent:
+            say(f"Not found, and how to get each:\n{_how_to_get(self.absent)}")
+
+
+def make_plan(targets: Sequence[str], data: Path | None, tasks: Sequence[str]) -> Plan:
+    """Resolve benchmarks, tasks and suites; no target means all. Only `tasks` can be served.
+
+    A benchmark named outright must be able to run. The others run if their data is found.
+    """
+    known = benchmarks()
+    targets = [target.strip().lower() for target in targets]
+    meant = {
+        each.name: each for target in targets or [EVERYTHING] for each in _expand(target, data)
+    }
+    for target in targets:
+        if target in known and known[target].task not in tasks:
+            raise InputError(f"This model cannot run {target}: it is for {' and '.join(tasks)}.")
+    servable = [each for each in meant.values() if each.task in tasks]
+    if not servable:
+        raise InputError(f"This model cannot run {targets[0]}: it is for {' and '.join(tasks)}.")
+
+    names = dict.fromkeys(each.dataset for each in servable)
+    datasets = {name: open_dataset(name, data) for name in names}
+    absent = [dataset for dataset in datasets.values() if not _worth_trying(dataset)]
+    runnable = [each for each in servable if datasets[each.dataset] not in absent]
+    needed = [datasets[known[target].dataset] for target in targets if target in known]
+    if lacking := [dataset for dataset in absent if dataset in needed or not runnable]:
+        where = f"Found no audio in {data} for" if data else "Give --data (or MUSICBENCH_DATA) for"
+        raise InputError(
+            f"{where} these datasets. It takes the folder that holds one subfolder a dataset.\n"
+            + _how_to_get(lacking)
+        )
+    return Plan(runnable, datasets, absent)
+
+
+def _expand(target: str, data: Path | None) -> list[Benchmark]:
+    known = benchmarks()
+    if target in known:
+        return [known[target]]
+    if target in suites():
+        return suites()[target].benchmarks
+    if target not in (EVERYTHING, *TASKS):
+        raise unknown("benchmark", target, [*known, *TASKS, *suites()])
+    # Generated music stands in only where no data is given, never for data that is not found.
+    return [
+        each
+        for each in known.values()
+        if target in (EVERYTHING, each.task)
+        and each.is_default_protocol
+        and not (data and dataset_class(each.dataset).synthetic)
+    ]
+
+
+def _worth_trying(dataset: Dataset) -> bool:
+    try:
+        return is_found(dataset)
+    except BadFile:  # there, but damaged: its benchmarks will say so, and the others go on
+        return True
+
+
+def _how_to_get(datasets: Sequence[Dataset]) -> str:
+    return "\n".join(f"  {dataset.name}: {dataset.how_to_get}" for dataset in datasets)

@@ -1,0 +1,110 @@
+"""`musicbench run`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from musicbench import __version__
+from musicbench.benchmark import Benchmark
+from musicbench.datamodules.base import Dataset
+from musicbench.datamodules.locate import data_folder
+from musicbench.errors import InputError
+from musicbench.files import PathLike, digest
+from musicbench.progress import say
+from musicbench.registry import MODELS, TASKS, look_up
+from musicbench.results.record import Result
+from musicbench.results.store import NAME, Slot
+from musicbench.runner import engine
+from musicbench.runner.checkpoint import Card
+from musicbench.runner.job import Job, execute_all
+from musicbench.runner.plan import make_plan
+from musicbench.settings import Training, apply_settings
+
+
+def run(
+    *targets: str,
+    all: bool = False,
+    data: PathLike | None = None,
+    model: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    out: PathLike = "results",
+    quick: bool = False,
+    force: bool = False,
+    wandb_project: str | None = None,
+) -> list[Result]:
+    """Train a model on each benchmark, test the epoch that validation chose, and store the result.
+
+    Args:
+        targets: Benchmarks (`tempo/gtzan`), tasks (`tempo`) or suites (`demo`).
+        all: In place of targets: every benchmark whose data is found; with no data, the demo.
+        data: The folder of datasets. By default `MUSICBENCH_DATA`.
+        model: By default each task's own. Benchmarks of tasks that it cannot do are passed over.
+        settings: Changes to the training's or the model's settings, such as `{"lr": 3e-4}`.
+        name: Names the results' folder and the W&B group. By default made from model and settings.
+        out: Results go to `<out>/<name>/<task>/<dataset>`.
+        quick: Train briefly, and mark the results so.
+        force: Train again, and replace whatever result is there.
+        wandb_project: Log online to this project. By default `WANDB_PROJECT`, or else offline.
+
+    Raises:
+        InputError: The request cannot be run. Nothing was trained.
+        Incomplete: Some benchmarks failed. Its `results` holds the others.
+    """
+    if all == bool(targets):
+        raise InputError(
+            "Name benchmarks, tasks or suites, or else give --all. See `musicbench list`."
+        )
+    model = model and model.lower()
+    tasks = look_up("model", model, MODELS).tasks if model else tuple(TASKS)
+    plan, changes = make_plan(targets, data_folder(data), tasks), dict(settings or {})
+    jobs = []
+    for benchmark in plan.benchmarks:
+        dataset = plan.datasets[benchmark.dataset]
+        card = _card(benchmark, dataset, model, changes, quick)
+        chosen = card.training.model_dump(exclude={"workers"}) | card.options
+        request = {"model": card.model, "quick": quick, **chosen}
+        request |= {"musicbench": __version__, "benchmark_version": benchmark.version}
+        if name is None:
+            name = _default_name(
+                model, {key: chosen[key] for key in chosen if key in changes}, quick
+            )
+        slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
+        slot.finished()  # refuse a clash now, not after hours of other benchmarks
+        jobs.append(Job(benchmark, dataset, card, slot))
+
+    plan.report_absent()
+    say(f"Running on {engine.device_name()}, into {Path(out, str(name))}:", "bold")
+    for job in jobs:
+        training = job.card.training
+        steps = f"{training.epochs} epochs of {training.epoch_steps} steps"
+        say(f"  {job.benchmark.name}: {job.card.model}, {steps}")
+    return execute_all(jobs, wandb_project)
+
+
+def _card(
+    benchmark: Benchmark, dataset: Dataset, model: str | None, changes: dict[str, Any], quick: bool
+) -> Card:
+    """Later sources win: the model's recipe, the benchmark's budget, `quick`, then `changes`."""
+    model = model or TASKS[benchmark.task].default_model
+    network = resolve_name(MODELS[model].module)
+    training = Training(**getattr(network, "recipe", {}) | benchmark.budget)
+    training, options = apply_settings(
+        changes, training.shortened() if quick else training, network
+    )
+    return Card(
+        task=benchmark.task,
+        primary=benchmark.primary,
+        labels=list(dataset.scorer(benchmark.task).labels),
+        model=model,
+        options=options,
+        training=training,
+        quick=quick,
+    )
+
+
+def _default_name(model: str | None, changes: dict[str, Any], quick: bool) -> str:
+    stem = (model or "default") + ("-quick" if quick else "")
+    name = "-".join([stem, *(f"{key}={value}" for key, value in sorted(changes.items()))])
+    return name if NAME.fullmatch(name) else f"{stem}-{digest(changes)[:8]}"

@@ -1,0 +1,79 @@
+"""Training that keeps the epoch which validation chose, and resumes after a kill."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch import Callback, LightningModule, Trainer
+from rich.progress import Progress
+
+from musicbench.datamodules.module import BenchmarkDataModule
+from musicbench.files import whole
+from musicbench.progress import progress_bar, say
+from musicbench.reports.tracking import Tracker
+from musicbench.runner.engine import quiet_trainer, training_precision
+from musicbench.tasks.base import Task
+
+
+class Keeper(Callback):
+    """Keeps the curves and the best weights, inside the one file that a run resumes from."""
+
+    def __init__(self, task: Task, resume_file: Path, tracker: Tracker) -> None:
+        self.task, self.resume_file, self.tracker = task, resume_file, tracker
+        self.history: list[dict[str, float]] = []
+        self.best_epoch = 0
+        self.best_weights: dict[str, Any] = {}
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        row = {name: float(value) for name, value in sorted(trainer.callback_metrics.items())}
+        if not math.isfinite(row["train/loss"]):
+            raise FloatingPointError("The training loss is NaN or infinite. Try a lower lr.")
+        self.history.append({"epoch": len(self.history) + 1, **row})
+        primary = f"validation/{self.task.primary}"
+        # Of equal scores, which are common on small validation sets, the lower loss wins.
+        best = max(self.history, key=lambda r: (self.task.merit(r[primary]), -r["validation/loss"]))
+        if best is self.history[-1]:
+            self.best_epoch = len(self.history)
+            self.best_weights = {k: v.cpu().clone() for k, v in self.task.state_dict().items()}
+        with whole(self.resume_file) as scratch:
+            trainer.save_checkpoint(scratch, weights_only=False)
+        self.tracker.log_epoch(self.history[-1])
+        say(
+            f"  epoch {len(self.history)}/{trainer.max_epochs}: loss {row['train/loss']:.3f}, "
+            f"validation {self.task.primary} {row[primary]:.3f}"
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("history", "best_epoch", "best_weights")}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self).update(state_dict)
+        say(f"  resuming after epoch {len(self.history)}")
+        for row in self.history:
+            self.tracker.log_epoch(row)
+
+
+class Bar(Callback):
+    def __init__(self, progress: Progress, steps: int) -> None:
+        self.progress, self.bar = progress, progress.add_task("  training", total=steps)
+
+    def on_train_batch_end(self, trainer: Trainer, *details: Any, **more: Any) -> None:
+        self.progress.update(self.bar, completed=trainer.global_step)
+
+
+def train(task: Task, data: BenchmarkDataModule, workspace: Path, tracker: Tracker) -> Keeper:
+    settings, resume_file = task.settings, workspace / "resume.ckpt"
+    keeper, progress = Keeper(task, resume_file, tracker), progress_bar()
+    with (
+        progress,
+        quiet_trainer(
+            max_epochs=settings.epochs,
+            precision=training_precision(),
+            reload_dataloaders_every_n_epochs=1,
+            num_sanity_val_steps=0,
+            callbacks=[keeper, Bar(progress, settings.epochs * settings.epoch_steps)],
+        ) as trainer,
+    ):
+        resume_from = resume_file if resume_file.exists() else None
+        trainer.fit(task, datamodule=data, ckpt_path=resume_from, weights_only=True)
+    return keeper

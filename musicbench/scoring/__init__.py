@@ -1,0 +1,1 @@
+"""Predictions and references in, per-item outcomes and metrics out. Nothing here imports torch."""

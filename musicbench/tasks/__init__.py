@@ -1,0 +1,1 @@
+"""One LightningModule a task. `base.Task` says what each must supply."""

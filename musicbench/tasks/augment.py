@@ -1,0 +1,37 @@
+"""Augmentations of a batch of audio `[batch, samples]`. Each window gets its own draw."""
+
+import torch
+from torch import Tensor
+
+from musicbench.models.frontends import level
+
+
+def add_noise(audio: Tensor, snr_db: tuple[float, float]) -> Tensor:
+    gain = 10 ** (-audio.new_empty(len(audio), 1).uniform_(*snr_db) / 20)
+    # One row of noise serves the batch: drawing it is the slow part on a CPU.
+    return torch.addcmul(audio, gain * level(audio), torch.randn_like(audio[0]))
+
+
+def equalise(audio: Tensor, most_db: float) -> Tensor:
+    """Boost or cut each octave at random, as another microphone or instrument would."""
+    spectrum = torch.fft.rfft(audio)
+    octaves = torch.linspace(0, 1, spectrum.shape[1], device=audio.device).clamp(min=2**-8).log2()
+    knots = torch.arange(-8, 1, device=audio.device)[:, None]
+    with torch.autocast(audio.device.type, enabled=False):
+        decibels = audio.new_empty(len(audio), len(knots)).uniform_(-most_db, most_db)
+        gain = 10 ** (decibels / 20) @ (1 - (octaves - knots).abs()).clamp(min=0)
+    return torch.fft.irfft(spectrum * gain, audio.shape[1])
+
+
+def reverberate(audio: Tensor, sample_rate: int, longest_seconds: float) -> Tensor:
+    """Add a decaying tail of random length and strength. The direct sound stays where it is."""
+    time = torch.arange(round(longest_seconds * sample_rate), device=audio.device) / sample_rate
+    decay, strength = torch.rand(2, len(audio), 1, device=audio.device)
+    response = torch.randn_like(time) * torch.exp(
+        -7 * time / (longest_seconds * (0.2 + 0.8 * decay))
+    )
+    response *= strength / response.norm(dim=1, keepdim=True)
+    response[:, 0] = 1
+    size = 1 << (audio.shape[1] + len(time)).bit_length()
+    wet = torch.fft.irfft(torch.fft.rfft(audio, size) * torch.fft.rfft(response, size))
+    return wet[:, : audio.shape[1]]

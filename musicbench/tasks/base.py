@@ -1,0 +1,201 @@
+"""What every task shares: the training step, windowed inference, and validation."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
+from torch import Tensor, nn
+
+from musicbench.datamodules.windows import Recording
+from musicbench.metrics import ScorerMetric
+from musicbench.scoring.scorer import Scorer
+from musicbench.settings import Training
+
+SILENCE = 1e-5  # a peak below one step of 16-bit audio
+WINDOWS_AT_ONCE = {"cpu": 8, "cuda": 64}
+WARM_UP = 0.1  # of all steps
+
+
+class Task(LightningModule, ABC):
+    """Teaches a model one task, and turns its outputs on windows into a recording's prediction.
+
+        audio --window_starts--> windows --model--> logits --activate, merge--> activation
+        activation --decode--> prediction
+
+    `ClipTask` and `FrameTask` supply the windowing. A task adds `target`, `loss` and `decode`.
+    """
+
+    thresholds: tuple[float, ...] = (0.5,)
+    """Validation picks one for `decode`. It is saved with the weights."""
+    threshold: Tensor
+
+    def __init__(self, model: Any, scorer: Scorer, settings: Training, primary: str) -> None:
+        super().__init__()
+        self.model = model
+        self.scorer, self.settings, self.primary = scorer, settings, primary
+        self.sample_rate: int = model.sample_rate
+        self.window: int = model.window
+        self.register_buffer("threshold", torch.tensor(self.thresholds[0], dtype=torch.float64))
+        self.validation: Any = nn.ModuleList(ScorerMetric(scorer) for _ in self.thresholds)
+
+    @classmethod
+    def outputs(cls, labels: Sequence[str]) -> int:
+        """How many logits the model must give."""
+        return len(labels)
+
+    @abstractmethod
+    def target(self, reference: Any, start: float) -> Tensor:
+        """What the model should say of the window that begins at `start` seconds."""
+
+    @abstractmethod
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor: ...
+
+    def activate(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid()
+
+    @abstractmethod
+    def window_starts(self, samples: int) -> Sequence[int]:
+        """Where to place windows. They may reach past either end, where there is silence."""
+
+    @abstractmethod
+    def merge(self, activations: Tensor, samples: int) -> Tensor:
+        """From `[windows, ...]` to the activation of the whole recording."""
+
+    @abstractmethod
+    def decode(self, activation: np.ndarray, threshold: float) -> Any:
+        """The prediction, in the scorer's type. Silence gives an activation of zeros."""
+
+    def augment(self, audio: Tensor) -> Tensor:
+        """Change a training batch, on its device, in ways that leave the targets true."""
+        return audio
+
+    def forward(self, audio: Tensor) -> Any:
+        """The prediction for a whole recording `[samples]`."""
+        return self.decode(self._activation(self._logits(audio), audio), self.threshold.item())
+
+    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        audio, targets = batch
+        loss = self.loss(self.model(self.augment(audio)).float(), targets)
+        self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1)
+        return loss
+
+    def validation_step(self, recording: Recording) -> None:
+        logits = self._logits(recording.audio)
+        starts = np.array(self.window_starts(len(recording.audio))) / self.sample_rate
+        targets = torch.stack([self.target(recording.reference, start) for start in starts])
+        self.log("validation/loss", self.loss(logits, targets), batch_size=1)
+        activation = self._activation(logits, recording.audio)
+        for threshold, metric in zip(self.thresholds, self.validation, strict=True):
+            prediction = self.decode(activation, threshold)
+            metric.update([prediction], [recording.reference], [recording.id])
+
+    def on_validation_epoch_end(self) -> None:
+        scores = [metric.compute() for metric in self.validation]
+        best = max(range(len(scores)), key=lambda index: self.merit(scores[index][self.primary]))
+        self.threshold.fill_(self.thresholds[best])
+        names = {self.primary, *self.scorer.headline}
+        self.log_dict({f"validation/{name}": scores[best][name] for name in sorted(names)})
+        for metric in self.validation:
+            metric.reset()
+
+    def predict_step(self, recording: Recording) -> tuple[str, Any]:
+        return recording.id, self(recording.audio)
+
+    def merit(self, primary: float | Tensor) -> float:
+        """The primary metric, signed so that higher is better."""
+        return float(-primary if self.primary in self.scorer.lower_is_better else primary)
+
+    def on_train_epoch_start(self) -> None:
+        # A resumed run then draws the same dropout and augmentation as an unbroken one.
+        seeds = np.random.SeedSequence([self.settings.seed, self.global_step])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+
+    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
+        """AdamW, with a linear warm-up and a cosine decay."""
+        settings = self.settings
+        steps = settings.epochs * settings.epoch_steps
+
+        def factor(step: int) -> float:
+            return (
+                min(1, (step + 1) / (WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+            )
+
+        optimizer = torch.optim.AdamW(
+            self.parameters(), settings.lr, weight_decay=settings.weight_decay
+        )
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _logits(self, audio: Tensor) -> Tensor:
+        """The model's output `[windows, ...]`, on the CPU."""
+        starts, at_once = self.window_starts(len(audio)), WINDOWS_AT_ONCE.get(self.device.type, 8)
+        logits = []
+        with torch.no_grad(), _float32(self.device):
+            for first in range(0, len(starts), at_once):
+                windows = [_cut(audio, at, self.window) for at in starts[first : first + at_once]]
+                logits.append(self.model(torch.stack(windows).to(self.device)).cpu())
+        return torch.cat(logits)
+
+    def _activation(self, logits: Tensor, audio: Tensor) -> np.ndarray:
+        if not logits.isfinite().all():
+            raise FloatingPointError("The model's output is NaN or infinite. Try a lower lr.")
+        activation = self.merge(self.activate(logits), len(audio)).numpy()
+        is_silent = torch.linalg.vector_norm(audio, math.inf) < SILENCE
+        return np.zeros_like(activation) if is_silent else activation
+
+
+class ClipTask(Task):
+    """One answer a recording: the mean over windows that overlap by half or more."""
+
+    def window_starts(self, samples: int) -> Sequence[int]:
+        last = max(0, samples - self.window)
+        return np.linspace(0, last, math.ceil(2 * last / self.window) + 1).astype(int).tolist()
+
+    def merge(self, activations: Tensor, samples: int) -> Tensor:
+        return activations.mean(dim=0)
+
+
+class FrameTask(Task):
+    """One answer a frame. Windows step by whole frames, so frame `i` stays at `i * hop` samples."""
+
+    def __init__(self, model: Any, scorer: Scorer, settings: Training, primary: str) -> None:
+        super().__init__(model, scorer, settings, primary)
+        self.hop: int = model.hop
+        self.frame_rate = self.sample_rate / self.hop
+        self.frames = self.window // self.hop + 1
+        self.margin = self.frames // 8  # frames at each edge that hear too little to be kept
+        self.kept = self.frames - 2 * self.margin
+
+    def window_starts(self, samples: int) -> Sequence[int]:
+        firsts = range(0, samples // self.hop + 1, self.kept)
+        return [(first - self.margin) * self.hop for first in firsts]
+
+    def merge(self, activations: Tensor, samples: int) -> Tensor:
+        middles = activations[:, self.margin : self.margin + self.kept]
+        return middles.flatten(0, 1)[: samples // self.hop + 1]
+
+
+def _cut(audio: Tensor, start: int, length: int) -> Tensor:
+    before, part = max(0, -start), audio[max(0, start) : start + length]
+    return nn.functional.pad(part, (before, length - before - len(part)))
+
+
+@contextmanager
+def _float32(device: torch.device) -> Iterator[None]:
+    """No autocast and no TensorFloat-32, so that a checkpoint scores the same on every device."""
+    backends = torch.backends.cudnn.conv, torch.backends.cuda.matmul  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        with torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
