@@ -1,6 +1,7 @@
 """Extended Ballroom: 4,180 clips of 30 s in 13 dance styles, with tempi. It has no official split.
 
-A group is a song with all its repeats: the index's exact, time, karaoke and version links.
+A group is a song with all its repeats: the index's exact, time, karaoke and version links, and the
+clips that it leaves unlinked although they have the same audio, or the same artist and title.
 """
 
 import math
@@ -72,8 +73,12 @@ class ExtendedBallroom(Dataset):
 def song_groups(songs: Sequence[ElementTree.Element]) -> dict[str, str]:
     """For each id, the lowest id among the clips that it is linked with, directly or not."""
     linked = DisjointSet(song.attrib["id"] for song in songs)
+    first_with: dict[str, str] = {}
     for song in songs:
-        for repeat in song:
-            linked.add(repeat.attrib["id"])
-            linked.merge(song.attrib["id"], repeat.attrib["id"])
+        clip, name = song.attrib["id"], (song.get("artist"), song.get("title"))
+        marks = song.get("hash"), all(name) and str(name).casefold()
+        twins = [first_with.setdefault(mark, clip) for mark in marks if mark]
+        for repeat in twins + [link.attrib["id"] for link in song]:
+            linked.add(repeat)
+            linked.merge(clip, repeat)
     return {clip: min(group) for group in linked.subsets() for clip in group}

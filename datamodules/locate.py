@@ -39,9 +39,5 @@ def open_dataset(name: str, data: Path | None) -> Dataset:
     return candidates[0] if candidates else kind(data / kind.name)
 
 
-def is_found(dataset: Dataset) -> bool:
-    return dataset.synthetic or dataset.tracks_with_audio > 0
-
-
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))

@@ -38,11 +38,11 @@ class BenchmarkDataModule(LightningDataModule):
     def __init__(self, benchmark: Benchmark, dataset: base.Dataset, task: Consumer) -> None:
         super().__init__()
         self.benchmark, self.dataset, self.task = benchmark, dataset, task
-        self._subsets: dict[Split, Subset] = {}
+        self.subsets: dict[Split, Subset] = {}
 
     def subset(self, split: Split) -> Subset:
         """One split, with its audio in the cache."""
-        if split not in self._subsets:
+        if split not in self.subsets:
             subset = annotated(self.benchmark, self.dataset, split, self.task.scorer.annotation)
             subset = with_audio(subset, self.dataset, self.task.sample_rate)
             if not subset.items:
@@ -51,8 +51,8 @@ class BenchmarkDataModule(LightningDataModule):
                     f"{self.dataset.home} holds no usable {split} item for {self.benchmark.name}"
                     f"{f' ({reasons})' if reasons else ''}. To get them: {self.dataset.how_to_get}"
                 )
-            self._subsets[split] = subset
-        return self._subsets[split]
+            self.subsets[split] = subset
+        return self.subsets[split]
 
     def train_dataloader(self) -> DataLoader:
         """The next epoch's windows. Train with `reload_dataloaders_every_n_epochs=1`."""

@@ -4,7 +4,7 @@ import builtins
 from typing import Any
 
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.locate import data_folder, is_found, open_dataset
+from musicbench.datamodules.locate import data_folder, open_dataset
 from musicbench.errors import BadFile, InputError
 from musicbench.files import PathLike
 from musicbench.registry import DATASETS
@@ -62,12 +62,16 @@ def _has_traces(dataset: Dataset) -> bool:
 
 
 def _summary(dataset: Dataset) -> dict[str, Any]:
+    try:
+        tracks, problem = dataset.size if dataset.synthetic else dataset.tracks_with_audio, None
+    except BadFile as damaged_index:
+        tracks, problem = 0, str(damaged_index)
     return {
         "name": dataset.name,
-        "found": is_found(dataset),
-        "tracks": dataset.size if dataset.synthetic else dataset.tracks_with_audio,
+        "tracks": tracks,
         "size": dataset.size,
-        "folder": str(dataset.home) if is_found(dataset) else None,
+        "folder": str(dataset.home) if dataset.home.is_dir() else None,
+        "problem": problem,
         "about": dataset.about,
         "licence": dataset.licence,
         "citation": dataset.bibtex,

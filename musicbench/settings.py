@@ -2,12 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from musicbench.errors import InputError, unknown
+from musicbench.registry import MODELS
 
 QUICK_EPOCHS, QUICK_EPOCH_STEPS = 5, 150
 
@@ -33,13 +35,13 @@ class Training(BaseModel):
 
 
 def apply_settings(
-    changes: Mapping[str, Any], training: Training, model: Callable[..., Any]
+    changes: Mapping[str, Any], training: Training, model_name: str
 ) -> tuple[Training, dict[str, Any]]:
     """The training settings and all of the model's, with `changes` checked and applied."""
-    schema = _schema_of(model)
+    schema = _schema_of(resolve_name(MODELS[model_name].module))
     for name in changes:
         if name not in (valid := Training.model_fields | schema.model_fields):
-            raise unknown("setting", name, valid)
+            raise unknown(f"{model_name} setting", name, valid)
     for_model = {name: value for name, value in changes.items() if name in schema.model_fields}
     for_training = {name: value for name, value in changes.items() if name not in for_model}
     try:

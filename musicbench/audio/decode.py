@@ -32,7 +32,8 @@ def decode(path: Path, sample_rate: int) -> np.ndarray:
         while len(block := file.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
             blocks.append(resampler.resample_chunk(np.einsum("sc,c->s", block, mix)))
         blocks.append(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True))
-    samples = np.concatenate(blocks)
+        samples = np.concatenate(blocks)
+        _check_mp3_length(path, file, len(samples) / sample_rate)
     if not len(samples):
         raise BadFile(path, "holds no samples.")
     if not np.isfinite(samples).all():
@@ -55,3 +56,10 @@ def _check_header(path: Path, file: soundfile.SoundFile) -> None:
             raise BadFile(path, f"is cut short: {present:,} of {declared:,} bytes of audio.")
     if file.frames > LONGEST_HOURS * 3600 * file.samplerate:
         raise BadFile(path, f"is longer than the limit of {LONGEST_HOURS} hours, or is damaged.")
+
+
+def _check_mp3_length(path: Path, file: soundfile.SoundFile, seconds: float) -> None:
+    """An MP3 states its length only in a Xing or Info frame. Without one, `frames` is a guess."""
+    declared = file.frames / file.samplerate
+    if seconds < 0.9 * declared - 1 and re.search(rb"(Xing|Info)\0\0\0", path.read_bytes()):
+        raise BadFile(path, f"is cut short: {seconds:.1f} of {declared:.1f} s.")

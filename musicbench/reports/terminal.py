@@ -24,7 +24,7 @@ def show(rows: Rows) -> None:
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row.values()))
-    Console(width=None if Console().is_terminal else 10_000).print(table)  # a file has no width
+    Console(width=None if Console().is_terminal else 120).print(table)
 
 
 def show_results(results: Sequence["Result"]) -> None:
@@ -63,6 +63,9 @@ def show_datasets(rows: Rows) -> None:
             for row in rows
         ]
     )
+    for row in rows:
+        if row["problem"]:
+            print(f"\n{row['problem']}")
     if wanting := [row for row in rows if row["tracks"] < row["size"]]:
         print("\nTo get the rest:")
         print("\n".join(f"  {row['name']}: {row['how_to_get']}" for row in wanting))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from pydantic import BaseModel
 
+from musicbench.datamodules.splits import Subset
 from musicbench.errors import BadFile, reading
 from musicbench.files import whole
 from musicbench.registry import MODELS, TASKS, look_up
@@ -28,6 +29,25 @@ class Heard(BaseModel, frozen=True):
     """Each as `dataset/id`."""
     audio_hashes: list[str] = []
     partial: bool = False
+
+    @classmethod
+    def of(cls, dataset: str, *subsets: Subset) -> "Heard":
+        audio = {item: each for subset in subsets for item, each in subset.audio.items()}
+        return cls(
+            datasets=[dataset],
+            items=[f"{dataset}/{item}" for item in audio],
+            audio_hashes=[each.source_hash for each in audio.values()],
+            partial=any(subset.partial for subset in subsets),
+        )
+
+    def among(self, dataset: str, subset: Subset) -> list[str]:
+        """The items of `subset` that were heard, under that id or as that very file."""
+        items, hashes = set(self.items), set(self.audio_hashes)
+        return [
+            item
+            for item, audio in subset.audio.items()
+            if f"{dataset}/{item}" in items or audio.source_hash in hashes
+        ]
 
 
 class Card(BaseModel, frozen=True):

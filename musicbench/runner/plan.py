@@ -6,7 +6,7 @@ from pathlib import Path
 
 from musicbench.benchmark import Benchmark, benchmarks, suites
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.locate import dataset_class, is_found, open_dataset
+from musicbench.datamodules.locate import dataset_class, open_dataset
 from musicbench.errors import BadFile, InputError, unknown
 from musicbench.progress import say
 from musicbench.registry import TASKS
@@ -77,7 +77,7 @@ def _expand(target: str, data: Path | None) -> list[Benchmark]:
 
 def _worth_trying(dataset: Dataset) -> bool:
     try:
-        return is_found(dataset)
+        return dataset.synthetic or dataset.tracks_with_audio > 0
     except BadFile:  # there, but damaged: its benchmarks will say so, and the others go on
         return True
 

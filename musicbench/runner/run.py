@@ -90,9 +90,7 @@ def _card(
     model = model or TASKS[benchmark.task].default_model
     network = resolve_name(MODELS[model].module)
     training = Training(**getattr(network, "recipe", {}) | benchmark.budget)
-    training, options = apply_settings(
-        changes, training.shortened() if quick else training, network
-    )
+    training, options = apply_settings(changes, training.shortened() if quick else training, model)
     return Card(
         task=benchmark.task,
         primary=benchmark.primary,

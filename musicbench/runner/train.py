@@ -1,6 +1,7 @@
 """Training that keeps the epoch which validation chose, and resumes after a kill."""
 
 import math
+import time
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.files import whole
 from musicbench.progress import progress_bar, say
 from musicbench.reports.tracking import Tracker
-from musicbench.runner.engine import quiet_trainer, training_precision
+from musicbench.runner import engine
 from musicbench.tasks.base import Task
 
 
@@ -21,14 +22,27 @@ class Keeper(Callback):
     def __init__(self, task: Task, resume_file: Path, tracker: Tracker) -> None:
         self.task, self.resume_file, self.tracker = task, resume_file, tracker
         self.history: list[dict[str, float]] = []
+        self.seconds = 0.0
         self.best_epoch = 0
         self.best_weights: dict[str, Any] = {}
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "chosen_epoch": self.best_epoch,
+            "training_seconds": round(self.seconds, 1),
+            "training_precision": engine.training_precision(),
+        }
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.epoch_started = time.monotonic()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row = {name: float(value) for name, value in sorted(trainer.callback_metrics.items())}
         if not math.isfinite(row["train/loss"]):
             raise FloatingPointError("The training loss is NaN or infinite. Try a lower lr.")
         self.history.append({"epoch": len(self.history) + 1, **row})
+        self.seconds += time.monotonic() - self.epoch_started
         primary = f"validation/{self.task.primary}"
         # Of equal scores, which are common on small validation sets, the lower loss wins.
         best = max(self.history, key=lambda r: (self.task.merit(r[primary]), -r["validation/loss"]))
@@ -44,7 +58,8 @@ class Keeper(Callback):
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("history", "best_epoch", "best_weights")}
+        kept = "history", "seconds", "best_epoch", "best_weights"
+        return {name: getattr(self, name) for name in kept}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self).update(state_dict)
@@ -66,9 +81,9 @@ def train(task: Task, data: BenchmarkDataModule, workspace: Path, tracker: Track
     keeper, progress = Keeper(task, resume_file, tracker), progress_bar()
     with (
         progress,
-        quiet_trainer(
+        engine.quiet_trainer(
             max_epochs=settings.epochs,
-            precision=training_precision(),
+            precision=engine.training_precision(),
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
             callbacks=[keeper, Bar(progress, settings.epochs * settings.epoch_steps)],

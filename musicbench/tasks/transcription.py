@@ -20,7 +20,7 @@ SOUNDING_THRESHOLD = 0.4
 
 
 class Transcription(FrameTask):
-    thresholds = (0.3, 0.4, 0.5, 0.6, 0.7)
+    thresholds = (0.2, 0.3, 0.4, 0.5, 0.6)
 
     @classmethod
     def outputs(cls, labels: Sequence[str]) -> int:

@@ -1,0 +1,41 @@
+import shutil
+import tracemalloc
+
+import numpy as np
+
+from musicbench.audio import cache
+from musicbench.audio.cache import cache_audio
+from tests.helpers import save, sine, write
+
+
+def test_a_file_is_decoded_once_whatever_its_name(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.wav", sine(301, 1) / 2)
+    first = cache_audio(path, 16_000)
+    monkeypatch.setattr(cache, "decode", None)
+    assert cache_audio(shutil.copy(path, tmp_path / "b.wav"), 16_000) == first
+
+
+def test_new_content_or_settings_get_new_entries(tmp_path):
+    path = save(tmp_path / "a.wav", np.full(16_000, 0.25))
+    assert cache_audio(path, 16_000).read()[500] == 0.25
+    save(path, np.full(16_000, 0.5))
+    assert cache_audio(path, 16_000).read()[500] == 0.5
+    assert cache_audio(path, 8000).samples == 8000
+
+
+def test_a_truncated_entry_is_rebuilt(tmp_path):
+    path = save(tmp_path / "a.wav", sine(302, 1) / 2)
+    audio = cache_audio(path, 16_000)
+    samples = audio.read()
+    write(audio.entry, audio.entry.read_bytes()[:1000])
+    np.testing.assert_array_equal(cache_audio(path, 16_000).read(), samples)
+
+
+def test_a_window_is_padded_and_costs_only_its_own_memory(tmp_path):
+    audio = cache_audio(save(tmp_path / "a.wav", np.full(4_000_000, 0.5)), 16_000)
+    tracemalloc.start()
+    window = audio.read(3_999_998, 4)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert window.tolist() == [0.5, 0.5, 0, 0]
+    assert peak < 1_000_000

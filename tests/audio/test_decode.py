@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import soxr
+
+from musicbench.audio import decode as decoding
+from musicbench.audio.decode import decode
+from musicbench.errors import BadFile
+from tests.helpers import save, sine, write
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
+def test_mono_level_is_the_same_in_every_format(tmp_path, subtype):
+    channels = np.outer(sine(441, 1, 44_100), [0.9, 0.7])
+    mono = decode(save(tmp_path / "a.wav", channels, 44_100, subtype=subtype), 44_100)
+    assert mono.shape == (44_100,)
+    assert (mono.max(), mono.std(), mono.mean()) == pytest.approx((0.8, 0.566, 0), abs=0.005)
+
+
+def test_resampling_in_blocks_equals_resampling_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_SAMPLES", 1000)
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 44_100).astype(np.float32)
+    decoded = decode(save(tmp_path / "a.wav", noise, 44_100, subtype="FLOAT"), 16_000)
+    np.testing.assert_allclose(decoded, soxr.resample(noise, 44_100, 16_000), atol=1e-5)
+
+
+@pytest.mark.parametrize("suffix", [".wav", ".au", ".aiff", ".flac", ".mp3"])
+def test_a_truncated_file_is_refused(tmp_path, suffix):
+    path = save(tmp_path / f"a{suffix}", np.random.default_rng(0).uniform(-0.5, 0.5, 80_000))
+    assert len(decode(path, 16_000)) == 80_000
+    write(path, path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(BadFile, match=path.name):
+        decode(path, 16_000)
+
+
+def test_a_wav_written_to_a_pipe_is_not_taken_for_truncated(tmp_path):
+    path = save(tmp_path / "a.wav", sine(440, 1))
+    content = path.read_bytes()
+    write(path, content[:40] + b"\xff\xff\xff\xff" + content[44:])
+    assert len(decode(path, 16_000)) == 16_000
+
+
+def test_bad_files_are_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "LONGEST_HOURS", 1 / 3600)
+    problems = {
+        write(tmp_path / "jazz.00054.wav", b"\x01" * 4096): "damaged",
+        save(tmp_path / "empty.wav", np.zeros(0)): "no samples",
+        save(tmp_path / "nan.wav", np.full(100, np.nan), subtype="FLOAT"): "NaN",
+        save(tmp_path / "long.wav", sine(440, 2)): "longer than the limit",
+        tmp_path / "absent.wav": "no such file",
+    }
+    for path, problem in problems.items():
+        with pytest.raises(BadFile, match=f"{path.name}: .*{problem}"):
+            decode(path, 16_000)

@@ -1,0 +1,111 @@
+import shutil
+import unicodedata
+
+import mirdata.core
+import pytest
+
+from musicbench.datamodules.irmas import Irmas
+from musicbench.datamodules.locate import open_dataset
+from musicbench.errors import BadFile
+from musicbench.registry import DATASETS
+from tests import releases
+from tests.helpers import save, sine, write
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_every_dataset_is_a_mirdata_dataset(generated, name, capsys):
+    dataset = open_dataset(name, generated)
+    assert isinstance(dataset, mirdata.core.Dataset)
+    assert dataset.remotes or dataset.synthetic
+    track = dataset.load_tracks()[dataset.track_ids[0]]
+    assert isinstance(track, mirdata.core.Track)
+    assert track.group and track.track_id in repr(track)
+    dataset.cite()
+    dataset.license()
+    printed = capsys.readouterr().out
+    assert "title = " in printed and dataset.licence in printed
+
+
+@pytest.mark.parametrize("labels", ["gel\t\nvoi\t\n", "gel\t\r\nvoi\t\r\n\r\n", "\ufeffVOI, gel"])
+def test_irmas_labels_in_both_of_its_forms(tmp_path, labels):
+    save(tmp_path / "pia/[pia][cla]0001__1.wav", sine(440, 1))
+    save(tmp_path / "A. B - song-8.wav", sine(440, 1))
+    write(tmp_path / "A. B - song-8.txt", labels)
+    dataset = Irmas(tmp_path)
+    found = {name: (t.split, t.group, t.instruments) for name, t in dataset.load_tracks().items()}
+    assert found == {
+        "[pia][cla]0001__1": ("train", "recording 0001", ("pia",)),
+        "A. B - song-8": ("test", "A. B - song", ("gel", "voi")),
+    }
+    assert len(dataset.labels["instruments"]) == 11
+
+
+def test_irmas_ids_do_not_depend_on_how_accents_are_stored(tmp_path):
+    write(tmp_path / unicodedata.normalize("NFD", "três-1.txt"), "kazoo")
+    with pytest.raises(BadFile, match="kazoo"):
+        _ = Irmas(tmp_path).track("três-1").instruments
+
+
+def test_macos_side_files_are_not_tracks(tmp_path):
+    home = tmp_path / "gtzan"
+    for clip in ("blues.00000.wav", "blues.00001.wav"):
+        save(home / "blues" / clip, sine(440, 1))
+        write(home / "blues" / f"._{clip}", b"\0" * 211)
+    write(home / ".DS_Store", b"\0")
+    write(home / "__MACOSX/blues/._blues.00000.wav", b"\0" * 211)
+    (home / "blues/loop").symlink_to(home)
+    dataset = open_dataset("gtzan", tmp_path)
+    assert dataset.track_ids == ["blues.00000", "blues.00001"]
+    assert dataset.validate()[1] == {"tracks": {}}
+
+
+@pytest.mark.parametrize(
+    ("folder", "audio"),
+    [("GTZAN", "Data/genres_original"), ("gtzan_genre", "gtzan_genre/genres")],
+)
+def test_gtzan_as_kaggle_and_mirdata_lay_it_out(tmp_path, folder, audio):
+    home = releases.gtzan(tmp_path).rename(tmp_path / folder)
+    shutil.move(home / "genres", tmp_path / "moved")
+    shutil.move(tmp_path / "moved", home / audio)
+    dataset = open_dataset("gtzan", tmp_path)
+    track = dataset.track("jazz.00085")
+    assert dataset.tracks_with_audio == 24
+    assert (track.genre, track.tempo, track.split, track.group) == (
+        "jazz",
+        110,
+        "test",
+        "jazz test 1",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "write_release"), [("maestro", releases.maestro), ("maestro-v2", releases.maestro_v2)]
+)
+def test_maestro_in_mirdatas_folder_from_either_index(tmp_path, name, write_release):
+    home = write_release(tmp_path).rename(tmp_path / "maestro")
+    from_table = open_dataset(name, tmp_path).entries
+    next(home.glob("*.csv")).unlink()
+    assert open_dataset(name, tmp_path).entries == from_table
+    assert len(from_table) == 9
+    [other] = {"maestro", "maestro-v2"} - {name}
+    assert open_dataset(other, tmp_path).tracks_with_audio == 0
+
+
+def test_maps_trains_on_no_piece_that_it_tests(generated):
+    dataset = open_dataset("maps", generated)
+    pieces = {
+        split: sorted(dataset.track(track).group for track in tracks)
+        for split, tracks in dataset.get_track_splits().items()
+    }
+    assert pieces == {
+        "train": ["alb_se7", "chpn-p11", "chpn-p11", "liz_et4", "mond_2", "muss_3"],
+        "test": ["bor_ps6", "deb_menu", "deb_menu"],
+        None: ["bor_ps6"],
+    }
+
+
+def test_extended_ballroom_groups_a_chain_of_repeats(generated):
+    dataset = open_dataset("extended-ballroom", generated)
+    groups = [dataset.track(str(clip)).group for clip in range(100_600, 100_604)]
+    assert groups == ["100600", "100600", "100600", "100603"]
+    assert (dataset.track("100701").tempo, dataset.track("100701").genre) == (125, "chacha")

@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+ROOT = Path(__file__).parent.parent
+BRIEF = {"epochs": 2, "epoch_steps": 20, "batch_size": 4}
+TINY = {"epochs": 1, "epoch_steps": 2, "batch_size": 2}
+COMMAND = [sys.executable, "-m", "musicbench"]
+
+
+def cli(*arguments, env=None, timeout=900):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env={
+            name: value for name, value in (os.environ | (env or {})).items() if value is not None
+        },
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+
+
+def as_flags(settings):
+    return [f"--set={name}={value}" for name, value in settings.items()]
+
+
+def sine(hertz, seconds, rate=16_000):
+    return np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
+
+
+def save(path, samples, rate=16_000, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return path
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path

@@ -1,0 +1,34 @@
+"""The slow tests: whole commands, with models that must really learn."""
+
+import json
+
+import pytest
+
+import musicbench
+from tests.helpers import cli
+
+
+def test_in_the_demo_every_model_beats_its_baseline_and_none_is_perfect():
+    done = cli("run", "--all", "--json")
+    assert done.returncode == 0, done.stderr
+    records = json.loads(done.stdout)
+    assert [record["benchmark"] for record in records] == [
+        f"{task}/synth" for task in ("instruments", "tempo", "transcription", "genre")
+    ]
+    for record in records:
+        model, trivial = (
+            each["metrics"][record["primary"]] for each in (record, record["baseline"])
+        )
+        assert trivial["high"] < model["low"] <= model["value"] < 1
+        assert model["value"] - trivial["value"] > model["high"] - model["low"]
+        assert record["synthetic"] and not record["partial"]
+    shown = cli("run", "--all")
+    assert shown.stderr.count("already done") == 4
+    assert f"{records[0]['metrics']['f1_micro']['value']:.3f}" in shown.stdout
+
+
+@pytest.mark.parametrize("name", ["tempo/gtzan", "genre/gtzan", "transcription/maps"])
+def test_models_learn_real_music(real_data, name):
+    [result] = musicbench.run(name, data=real_data, settings={"epochs": 1, "epoch_steps": 120})
+    assert result.score.low > result.baseline.metrics[result.primary].high
+    assert result.items == 290 or "maps" in name

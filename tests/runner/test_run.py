@@ -1,0 +1,198 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+import musicbench
+from musicbench.benchmark import suites
+from musicbench.errors import Incomplete, InputError
+from musicbench.runner import engine
+from musicbench.runner.checkpoint import load_checkpoint
+from musicbench.tasks.genre import Genre
+from tests import releases
+from tests.helpers import COMMAND, TINY, as_flags, cli, write
+
+TEST_ITEMS = {
+    "instruments/irmas": 8,
+    "tempo/extended-ballroom": 4,
+    "tempo/gtzan": 8,
+    "transcription/maestro": 3,
+    "transcription/maestro-v2": 3,
+    "transcription/maps": 3,
+    "genre/gtzan": 9,
+}
+
+
+def run_genre(data, **options):
+    [result] = musicbench.run("genre/gtzan", data=data, **{"settings": TINY} | options)
+    return result
+
+
+def table(path):
+    with path.open(encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.mark.parametrize("name", [each.name for each in suites()["standard"].benchmarks])
+def test_every_benchmark_trains_and_scores_on_its_releases_layout(trained, name):
+    result = trained[name]
+    assert result.items == TEST_ITEMS[name] == len(table(result.folder / "outcomes.csv"))
+    assert result.score.value > result.baseline.metrics[result.primary].value
+    assert (result.caveats, result.overlap) == (["partial"], "no")
+    assert result.folder.parts[-3:] == (result.system, *name.split("/"))
+    assert len(list(result.folder.glob("figures/*.png"))) == 2
+    record = (result.folder / "result.json").read_text()
+    assert str(result.folder.parents[3]) not in record
+    assert next(iter(json.loads(record)["metrics"])) == result.primary
+
+
+def test_the_stored_predictions_give_the_stored_score(trained):
+    result = trained["genre/gtzan"]
+    rows = table(result.folder / "predictions.csv")
+    assert result.score.value == np.mean([row["id"].startswith(row["label"]) for row in rows])
+    assert result.baseline.lead.value == pytest.approx(result.score.value - 1 / 3)
+
+
+def test_the_tested_weights_are_those_that_validation_chose(generated, monkeypatch):
+    def spoil_the_last_epoch(task):
+        if task.current_epoch == 2:
+            task.model.head[1].bias.data[1] = 1000
+
+    monkeypatch.setattr(Genre, "on_validation_start", spoil_the_last_epoch)
+    result = run_genre(generated, settings={"epochs": 3, "epoch_steps": 15, "batch_size": 4})
+    scores = [float(row["validation/accuracy"]) for row in table(result.folder / "history.csv")]
+    assert scores[2] == 0 < scores[result.provenance["chosen_epoch"] - 1] == max(scores)
+    assert load_checkpoint(result.folder / "model.ckpt")[1].model.head[1].bias[1] < 1
+    assert result.score.value > 0
+
+
+def test_test_items_choose_nothing(tmp_path):
+    home = releases.gtzan(tmp_path)
+    first = run_genre(tmp_path, name="first")
+    for clip in (home / "GTZAN_split/test_filtered.txt").read_text().split():
+        soundfile.write(home / "genres" / clip, np.zeros(100), 22_050)
+    second = run_genre(tmp_path, name="second")
+    assert (first.folder / "model.ckpt").read_bytes() == (second.folder / "model.ckpt").read_bytes()
+    assert second.fingerprint == first.fingerprint and second.audio_hash != first.audio_hash
+
+
+def test_the_seed_changes_a_result_and_the_workers_do_not(generated):
+    def predictions(**settings):
+        result = run_genre(generated, settings=TINY | {"epochs": 2} | settings)
+        return (result.folder / "predictions.csv").read_text()
+
+    assert predictions(seed=1) != predictions(seed=2) == predictions(seed=2, workers=2, lr=3e-3)
+
+
+def test_mixed_precision_trains_and_still_scores_in_float32(generated, monkeypatch):
+    monkeypatch.setattr(engine, "training_precision", lambda: "bf16-mixed")
+    result = run_genre(generated)
+    _, task = load_checkpoint(result.folder / "model.ckpt")
+    [row] = musicbench.predict(
+        generated / "gtzan/genres/blues/blues.00085.wav", checkpoint=result.folder / "model.ckpt"
+    )
+    assert result.provenance["training_precision"] == "bf16-mixed"
+    assert {weight.dtype for weight in task.parameters()} == {torch.float32}
+    assert row["scores"]["jazz"] == float(table(result.folder / "predictions.csv")[0]["jazz"])
+
+
+def test_an_undecodable_clip_is_named_and_left_out(tmp_path, trained, capsys):
+    write(releases.gtzan(tmp_path) / "genres/jazz/jazz.00085.wav", b"\x01" * 4096)
+    result = run_genre(tmp_path)
+    assert (result.items, list(result.excluded["test"])) == (8, ["jazz.00085"])
+    assert result.fingerprint != trained["genre/gtzan"].fingerprint
+    assert "jazz.00085.wav: is damaged" in capsys.readouterr().err
+
+
+def test_one_failed_benchmark_does_not_stop_the_others(tmp_path):
+    releases.gtzan(tmp_path / "data")
+    write(next(releases.maps(tmp_path / "data").glob("ENSTDkCl/MUS/*.mid")), "MThd")
+    done = cli("run", "--all", "--data", "data", "--json", *as_flags(TINY))
+    assert done.returncode == 1
+    assert [r["benchmark"] for r in json.loads(done.stdout)] == ["tempo/gtzan", "genre/gtzan"]
+    assert "ENSTDkCl.mid: cannot be read as MIDI" in done.stderr
+    assert "irmas: musicbench data download irmas" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_diverging_model_fails_and_stores_nothing(generated, tmp_path):
+    with pytest.raises(Incomplete, match="lower lr"):
+        run_genre(generated, settings=TINY | {"lr": 1e30, "epoch_steps": 5})
+    assert not list(tmp_path.rglob("result.json"))
+
+
+def test_finished_work_is_skipped_and_other_work_never_replaces_it(tmp_path):
+    home = releases.gtzan(tmp_path)
+    first = run_genre(tmp_path, name="mine")
+    written = (first.folder / "result.json").stat().st_mtime_ns
+    assert run_genre(tmp_path, name="mine") == first
+    with pytest.raises(InputError, match=r"lr was 0.003, not 0.01.*--force"):
+        run_genre(tmp_path, name="mine", settings=TINY | {"lr": 0.01})
+    shutil.copy(home / "genres/jazz/jazz.00080.wav", home / "genres/jazz/jazz.00081.wav")
+    with pytest.raises(InputError, match="different data"):
+        run_genre(tmp_path, name="mine")
+    with pytest.raises(Incomplete):
+        run_genre(tmp_path, name="mine", force=True, settings=TINY | {"lr": 1e30, "epoch_steps": 5})
+    assert (first.folder / "result.json").stat().st_mtime_ns == written
+    assert run_genre(tmp_path, name="mine", force=True).provenance != first.provenance
+
+
+def test_a_folder_of_other_files_is_not_replaced(generated, tmp_path):
+    notes = write(tmp_path / "results/mine/genre/gtzan/notes.txt", "keep")
+    with pytest.raises(InputError, match="not a readable result"):
+        run_genre(generated, name="mine")
+    assert notes.read_text() == "keep"
+
+
+def test_default_names_tell_runs_apart(generated):
+    result = run_genre(generated, model="mel-cnn", quick=True, settings=TINY | {"lr": "3e-4"})
+    assert result.system == "mel-cnn-quick-batch_size=2-epoch_steps=2-epochs=1-lr=0.0003"
+    assert "quick" in result.caveats
+
+
+@pytest.mark.parametrize(
+    ("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
+def test_a_stopped_run_resumes_to_the_same_predictions(generated, tmp_path, stop, code):
+    settings = {"epochs": 5, "epoch_steps": 8, "batch_size": 4}
+    [unbroken] = musicbench.run("genre/gtzan", data=generated, settings=settings, name="unbroken")
+    arguments = ["run", "genre/gtzan", f"--data={generated}", "--name=broken", *as_flags(settings)]
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "epoch 1/5" in line)
+        process.send_signal(stop)
+        process.stderr.read()
+    assert process.returncode == code
+    assert not (tmp_path / "results/broken").exists()
+    assert "resuming after epoch" in cli(*arguments).stderr
+    for name in ("predictions.csv", "history.csv"):
+        resumed = tmp_path / "results/broken/genre/gtzan" / name
+        assert resumed.read_text() == (unbroken.folder / name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("targets", "options", "message"),
+    [
+        (["tempo/gtzn"], {}, "Did you mean 'tempo/gtzan'"),
+        (["genre"], {"model": "melcnn"}, "Did you mean 'mel-cnn'"),
+        (["genre"], {"settings": {"epoch": 1}}, "Did you mean 'epochs'"),
+        (["genre"], {"settings": {"lr": "fast"}}, "Bad setting lr=fast"),
+        (["genre"], {"settings": {"width": 0}}, "Bad setting width=0"),
+        (["genre", "tempo"], {"settings": {"dropout": 0}}, "periodicity-net setting 'dropout'"),
+        (["tempo/gtzan"], {"model": "mel-cnn"}, "it is for instruments and genre"),
+        (["genre"], {"name": "../outside"}, "cannot name a result"),
+        (["genre/gtzan"], {"data": None}, "data download gtzan"),
+        ([], {"all": True, "data": "."}, "Found no audio"),
+        ([], {"all": True, "data": "nowhere"}, "no folder nowhere"),
+        ([], {}, "--all"),
+    ],
+)
+def test_bad_requests_are_refused_before_any_work(generated, tmp_path, targets, options, message):
+    with pytest.raises(InputError, match=message):
+        musicbench.run(*targets, **{"data": generated} | options)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,125 @@
+import tracemalloc
+
+import mir_eval
+import numpy as np
+import pytest
+
+from musicbench.errors import BadFile, InputError
+from musicbench.scoring.notes import as_notes, read_midi, sustain, write_midi
+from musicbench.scoring.transcription import TranscriptionScorer
+from tests.helpers import write
+from tests.releases import midi_file
+
+scorer = TranscriptionScorer()
+PLAYED = [(0.5, 0.75, 60, 80), (1.0, 1.25, 64, 80), (1.5, 1.75, 60, 80), (3.5, 4.0, 67, 80)]
+SOUNDING = [(0.5, 1.5, 60, 80), (1.0, 3.0, 64, 80), (1.5, 3.0, 60, 80), (3.5, 4.0, 67, 80)]
+
+
+def crowded_pair(seed, count=150, seconds=6):
+    """Few keys and times on a 10 ms grid, so that pairs are contested and lie on the limits."""
+    random = np.random.default_rng(seed)
+    onsets = random.uniform(0.1, seconds, count)
+    rows = np.column_stack(
+        [
+            onsets,
+            onsets + random.uniform(0.2, 0.6, count),
+            random.integers(60, 64, count),
+            random.integers(20, 110, count),
+        ]
+    )
+    moved = rows + random.uniform(-1, 1, rows.shape) * [0.07, 0.1, 0, 15]
+    return as_notes(rows.round(2)), as_notes(random.permutation(moved.round(2))[: count * 9 // 10])
+
+
+def for_mir_eval(notes):
+    intervals = np.column_stack([notes["onset"], notes["offset"]])
+    return intervals, mir_eval.util.midi_to_hz(notes["pitch"]), notes["velocity"]
+
+
+def ours(outcome, name):
+    return tuple(outcome[f"{name}_{part}"] for part in ("precision", "recall", "f1"))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_note_metrics_equal_mir_eval(seed):
+    reference, estimate = crowded_pair(seed)
+    ref, est = for_mir_eval(reference), for_mir_eval(estimate)
+    plain = mir_eval.transcription.precision_recall_f1_overlap
+    expected = {
+        "note": plain(*ref[:2], *est[:2], offset_ratio=None),
+        "note_offset": plain(*ref[:2], *est[:2]),
+        "note_offset_velocity": mir_eval.transcription_velocity.precision_recall_f1_overlap(
+            *ref, *est
+        ),
+    }
+    outcome = scorer.outcome(reference, estimate)
+    for name, scores in expected.items():
+        assert ours(outcome, name) == pytest.approx(scores[:3], abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_frame_metrics_equal_mir_eval(seed):
+    reference, estimate = crowded_pair(seed, count=40)
+    times = np.arange(700) / 100 + 0.005
+
+    def sounding(notes):
+        pitches = (notes["pitch"][(notes["onset"] < t) & (t < notes["offset"])] for t in times)
+        return [mir_eval.util.midi_to_hz(np.unique(each)) for each in pitches]
+
+    expected = mir_eval.multipitch.metrics(times, sounding(reference), times, sounding(estimate))
+    assert ours(scorer.outcome(reference, estimate), "frame")[:2] == pytest.approx(expected[:2])
+
+
+def test_a_long_piece_needs_little_memory():
+    pair = crowded_pair(0, count=20_000, seconds=2000)
+    tracemalloc.start()
+    scorer.outcome(*pair)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6  # one dense 20,000 x 18,000 matrix is 2.9 GB
+
+
+def test_a_key_struck_again_under_the_pedal_in_references_and_predictions(tmp_path):
+    midi_file(tmp_path / "piece.mid", PLAYED, pedal=[(0.25, 127), (3.0, 0)])
+    np.testing.assert_allclose(read_midi(tmp_path / "piece.mid").tolist(), SOUNDING)
+    prediction = scorer.read(tmp_path)["piece"]
+    assert scorer.outcome(as_notes(SOUNDING), prediction)["note_offset_f1"] == 1
+    assert scorer.outcome(as_notes(SOUNDING), as_notes(PLAYED))["note_offset_f1"] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("pedal", "offsets"),
+    [
+        ([], [1, 4]),
+        ([(0.5, True), (3, False)], [3, 4]),  # a held key outlasts the pedal
+        ([(1, True), (1.5, False)], [1.5, 4]),  # pedal down comes before key up
+        ([(0.2, True), (0.8, False)], [1, 4]),
+        ([(0.5, True)], [4, 4]),  # never lifted: to the last event
+    ],
+)
+def test_the_pedal_rule(pedal, offsets):
+    notes = as_notes([(0, 1, 60, 80), (2, 4, 62, 80)])
+    assert sustain(notes, pedal)["offset"].tolist() == offsets
+
+
+def test_a_transcription_without_notes_is_stored_and_scores_zero(tmp_path):
+    scorer.write({"exact": as_notes(SOUNDING), "empty": as_notes([])}, tmp_path)
+    write(tmp_path / "._exact.mid", b"\0" * 211)
+    references = dict.fromkeys(["exact", "empty"], as_notes(SOUNDING))
+    metrics = scorer.metrics(scorer.outcomes(references, scorer.read(tmp_path)))
+    assert set(metrics.values()) == {0.5}
+
+
+def test_midi_keeps_times_to_the_millisecond_over_an_hour(tmp_path):
+    notes = as_notes([(0.0123, 0.5, 21, 1), (0.5, 0.7, 21, 127), (3599.9874, 3600.5, 108, 64)])
+    write_midi(notes, tmp_path / "a.mid")
+    np.testing.assert_allclose(read_midi(tmp_path / "a.mid").tolist(), notes.tolist(), atol=5e-4)
+
+
+def test_damaged_midi_and_impossible_notes_are_refused(tmp_path):
+    content = midi_file(tmp_path / "a.mid", PLAYED).read_bytes()
+    for damaged in (content[:-10], b"not MIDI at all", b""):
+        with pytest.raises(BadFile, match=r"a\.mid: cannot be read as MIDI"):
+            read_midi(write(tmp_path / "a.mid", damaged))
+    with pytest.raises(InputError, match="end after it starts"):
+        scorer.outcome(as_notes(PLAYED), as_notes([(1, 1, 60, 80)]))

@@ -1,0 +1,70 @@
+import ast
+import subprocess
+import sys
+from pkgutil import resolve_name
+
+import pytest
+
+from musicbench.benchmark import benchmarks
+from musicbench.files import walk
+from musicbench.registry import DATASETS, MODELS, TASKS
+from tests.helpers import ROOT
+
+# A module may import from its own package and from the layers below.
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"runner", "data", "catalogue"},
+    {"tasks", "reports"},
+    {"models", "datamodules", "metrics", "results"},
+    {"audio", "scoring"},
+    {"settings"},
+    {"benchmark", "registry"},
+    {"errors", "files", "progress"},
+]
+DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
+
+
+def test_imports_point_one_way():
+    package = ROOT / "musicbench"
+    for file in walk(package):
+        if file.suffix != ".py" or file == package / "__init__.py":
+            continue
+        part = file.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("musicbench."):
+                other = node.module.split(".")[1]
+                assert other == part or DEPTH[other] > DEPTH[part], f"{file} imports {other}"
+
+
+def imported_by(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize("command", ["--help", "list", "run --help"])
+def test_quick_commands_import_nothing_heavy(command):
+    modules = imported_by("-m", "musicbench", *command.split())
+    assert "typer" in modules and not {"torch", "numpy", "mirdata"} & modules
+
+
+def test_data_scoring_and_results_need_no_torch():
+    parts = [entry.scorer.partition(":")[0] for entry in TASKS.values()]
+    parts += [
+        "musicbench.results.assess",
+        "musicbench.datamodules.splits",
+        "musicbench.reports.figures",
+    ]
+    assert "torch" not in imported_by("-c", f"import {', '.join(parts)}")
+    assert "torch" not in imported_by("-m", "musicbench", "data", "list")
+
+
+def test_the_registry_and_the_suites_name_things_that_exist():
+    assert all(resolve_name(target).name == name for name, target in DATASETS.items())
+    for benchmark in benchmarks().values():
+        task = TASKS[benchmark.task]
+        assert benchmark.dataset in DATASETS
+        assert benchmark.task in MODELS[task.default_model].tasks
+        assert benchmark.primary in resolve_name(task.scorer).headline
