@@ -1,14 +1,15 @@
 """What the loaders yield: random windows to train on, whole recordings to evaluate."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from musicbench.datamodules.splits import Subset
+if TYPE_CHECKING:  # `predict` should not wait for mirdata
+    from musicbench.datamodules.splits import Subset
 
 Target = Callable[[Any, float], Tensor]
 """From an item's reference and a window's start in seconds to the window's training target."""
@@ -26,7 +27,7 @@ class RandomWindows(Dataset[tuple[Tensor, Tensor]]):
     Window `n` depends on `n` and the seed alone, so neither workers nor a restart change a run.
     """
 
-    def __init__(self, subset: Subset, window: int, target: Target, seed: int) -> None:
+    def __init__(self, subset: "Subset", window: int, target: Target, seed: int) -> None:
         self.subset, self.window, self.target, self.seed = subset, window, target, seed
         self.ends = np.cumsum([subset.audio[item.id].samples for item in subset.items])
 
@@ -40,7 +41,7 @@ class RandomWindows(Dataset[tuple[Tensor, Tensor]]):
 
 
 class Recordings(Dataset[Recording]):
-    def __init__(self, subset: Subset) -> None:
+    def __init__(self, subset: "Subset") -> None:
         self.subset = subset
 
     def __len__(self) -> int:

@@ -16,6 +16,7 @@ BLOCK_SAMPLES = 1 << 20
 
 # libsndfile reads a truncated file up to the cut, and says so only in its log.
 _CUT_SHORT = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_OGG_CUT_SHORT = ("lacks an end-of-stream bit", "Junk after the last page")
 _UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe declare 2 GB or more
 
 
@@ -54,6 +55,8 @@ def _check_header(path: Path, file: soundfile.SoundFile) -> None:
         declared, present = map(int, sizes.groups())
         if declared < _UNKNOWN_LENGTH and present < 0.99 * declared:
             raise BadFile(path, f"is cut short: {present:,} of {declared:,} bytes of audio.")
+    if all(sign in file.extra_info for sign in _OGG_CUT_SHORT):
+        raise BadFile(path, "is cut short: its last page is incomplete.")
     if file.frames > LONGEST_HOURS * 3600 * file.samplerate:
         raise BadFile(path, f"is longer than the limit of {LONGEST_HOURS} hours, or is damaged.")
 

@@ -4,18 +4,20 @@ import zipfile
 from pathlib import Path
 from pickle import UnpicklingError
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from pydantic import BaseModel
 
-from musicbench.datamodules.splits import Subset
 from musicbench.errors import BadFile, reading
 from musicbench.files import whole
 from musicbench.registry import MODELS, TASKS, look_up
 from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training
 from musicbench.tasks.base import Task
+
+if TYPE_CHECKING:  # `predict` should not wait for mirdata
+    from musicbench.datamodules.splits import Subset
 
 FORMAT = 1
 CHECKPOINT_FILE = "model.ckpt"
@@ -31,7 +33,7 @@ class Heard(BaseModel, frozen=True):
     partial: bool = False
 
     @classmethod
-    def of(cls, dataset: str, *subsets: Subset) -> "Heard":
+    def of(cls, dataset: str, *subsets: "Subset") -> "Heard":
         audio = {item: each for subset in subsets for item, each in subset.audio.items()}
         return cls(
             datasets=[dataset],
@@ -40,7 +42,7 @@ class Heard(BaseModel, frozen=True):
             partial=any(subset.partial for subset in subsets),
         )
 
-    def among(self, dataset: str, subset: Subset) -> list[str]:
+    def among(self, dataset: str, subset: "Subset") -> list[str]:
         """The items of `subset` that were heard, under that id or as that very file."""
         items, hashes = set(self.items), set(self.audio_hashes)
         return [

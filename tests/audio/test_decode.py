@@ -23,7 +23,7 @@ def test_resampling_in_blocks_equals_resampling_at_once(tmp_path, monkeypatch):
     np.testing.assert_allclose(decoded, soxr.resample(noise, 44_100, 16_000), atol=1e-5)
 
 
-@pytest.mark.parametrize("suffix", [".wav", ".au", ".aiff", ".flac", ".mp3"])
+@pytest.mark.parametrize("suffix", [".wav", ".au", ".aiff", ".flac", ".mp3", ".ogg"])
 def test_a_truncated_file_is_refused(tmp_path, suffix):
     path = save(tmp_path / f"a{suffix}", np.random.default_rng(0).uniform(-0.5, 0.5, 80_000))
     assert len(decode(path, 16_000)) == 80_000
