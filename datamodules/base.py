@@ -3,8 +3,10 @@
 mirdata's own indexes need a download, and some are incomplete.
 """
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,8 +21,8 @@ from musicbench.audio.decode import AUDIO_SUFFIXES, decode
 from musicbench.datamodules.download import Remote, install
 from musicbench.errors import BadFile, InputError, unknown
 from musicbench.files import PathLike, cache_folder, checksum, content_hash, digest, walk
+from musicbench.formats.midi import Notes, read_midi
 from musicbench.progress import in_threads
-from musicbench.scoring.notes import Notes, read_midi
 from musicbench.scoring.scorer import Scorer, scorer_for
 
 
@@ -92,6 +94,7 @@ class Dataset(core.Dataset, ABC):
 
     def __init__(self, data_home: PathLike) -> None:
         self.home = Path(data_home).absolute()
+        self._found: dict[str, Path] = {}
         super().__init__(
             str(self.home),
             name=self.name,
@@ -131,7 +134,10 @@ class Dataset(core.Dataset, ABC):
 
     def find(self, name: str) -> Path:
         """The file of this name at any depth, or else the path where it belongs."""
-        return next((file for file in self.files if file.name == name), self.home / name)
+        if name not in self._found:
+            copies = [file for file in self.files if file.name == name]
+            self._found[name] = the_one(copies or [self.home / name])
+        return self._found[name]
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -165,6 +171,7 @@ class Dataset(core.Dataset, ABC):
             spare = None if remote.holds_audio else self.side_folder
             if install(remote, self.home, spare, overwrite=force_overwrite, cleanup=cleanup):
                 fetched.append(key)
+        self._found.clear()
         for stale in ("files", "entries", "_index", "track_ids"):
             self.__dict__.pop(stale, None)
         return fetched
@@ -217,14 +224,31 @@ class Dataset(core.Dataset, ABC):
         return Track(self, track_id)
 
 
-def by_stem(files: Iterable[Path], suffixes: Sequence[str] = AUDIO_SUFFIXES) -> dict[str, Path]:
-    """The files with one of the suffixes, by name. Of several copies, the earliest suffix wins."""
-    matching = [file for file in files if file.suffix.lower() in suffixes]
-    found: dict[str, Path] = {}
-    for file in sorted(matching, key=lambda file: suffixes.index(file.suffix.lower())):
+def by_stem(
+    files: Iterable[Path], named: re.Pattern[str], suffixes: Sequence[str] = AUDIO_SUFFIXES
+) -> dict[str, Path]:
+    """The files whose stem fits `named`, by stem. Of several formats, the earliest suffix wins."""
+    copies = defaultdict(list)
+    for suffix, file in ((file.suffix.lower(), file) for file in files):
         # macOS spells accents differently, and an id must be the same everywhere.
-        found.setdefault(unicodedata.normalize("NFC", file.stem), file)
+        if suffix in suffixes and named.fullmatch(stem := unicodedata.normalize("NFC", file.stem)):
+            copies[stem, suffixes.index(suffix)].append(file)
+    found: dict[str, Path] = {}
+    for stem, preference in sorted(copies):
+        if stem not in found:
+            found[stem] = the_one(copies[stem, preference])
     return found
+
+
+def the_one(copies: Sequence[Path]) -> Path:
+    """The first of several files of one name, which must be equal: one may be somebody's output."""
+    for other in copies[1:]:
+        if content_hash(other) != content_hash(copies[0]):
+            problem = (
+                f"differs from {other}. Move the one that is not the dataset's out of its folder."
+            )
+            raise BadFile(copies[0], problem)
+    return copies[0]
 
 
 def cached_notes(path: Path) -> Notes:

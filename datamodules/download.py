@@ -1,6 +1,7 @@
 """Downloads that resume, are checked, and unpack whole. mirdata's own cannot resume."""
 
 import hashlib
+import json
 import os
 import shutil
 import tarfile
@@ -12,7 +13,7 @@ from filelock import FileLock
 from mirdata.download_utils import RemoteFileMetadata, extractall_unicode
 
 from musicbench.errors import DownloadFailed, InputError
-from musicbench.files import checksum, walk
+from musicbench.files import checksum, walk, whole
 from musicbench.progress import progress_bar, say
 
 TIMEOUT_SECONDS = 60
@@ -61,7 +62,7 @@ def zenodo_archives(record_url: str) -> dict[str, Remote]:
 
 
 def install(remote: Remote, home: Path, spare: Path | None, overwrite: bool, cleanup: bool) -> bool:
-    """Fetch and unpack into `home`, or into `spare` if that is read-only. False if done before.
+    """Fetch and unpack into `home`, or into `spare` if that is read-only. False if all there.
 
     Files that are already there stay as they are, unless `overwrite`.
     """
@@ -73,7 +74,8 @@ def install(remote: Remote, home: Path, spare: Path | None, overwrite: bool, cle
     work.mkdir(parents=True, exist_ok=True)
     download, unpacked, done = work / remote.filename, work / "unpacked", work / "done"
     with FileLock(work / "lock"):
-        if done.exists() and not overwrite:
+        installed = json.loads(done.read_bytes()) if done.exists() else []
+        if installed and not overwrite and all((home / file).exists() for file in installed):
             return False
         say(f"Downloading {remote.url}")
         if not (download.exists() and _checksum(remote, download) == remote.checksum):
@@ -86,12 +88,15 @@ def install(remote: Remote, home: Path, spare: Path | None, overwrite: bool, cle
                 )
         shutil.rmtree(unpacked, ignore_errors=True)
         _unpack(remote, download, unpacked)
+        installed = []
         for file in walk(unpacked):
-            target = home / (remote.destination_dir or "") / file.relative_to(unpacked)
+            installed.append(str(Path(remote.destination_dir or "", file.relative_to(unpacked))))
+            target = home / installed[-1]
             if overwrite or not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 file.replace(target)
-        done.touch()
+        with whole(done) as scratch:
+            scratch.write_text(json.dumps(installed))
         shutil.rmtree(unpacked)
         if cleanup:
             download.unlink()
@@ -155,6 +160,7 @@ def _unpack(remote: Remote, download: Path, folder: Path) -> None:
                 extractall_unicode(archive, str(folder))  # IRMAS's names are not marked as UTF-8
     elif ".tar" in download.suffixes:
         with tarfile.open(download) as tar:
-            tar.extractall(folder, filter="data")
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+            tar.extractall(folder)
     else:
         shutil.copyfile(download, folder / download.name)

@@ -5,6 +5,7 @@ clips that it leaves unlinked although they have the same audio, or the same art
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
@@ -53,7 +54,7 @@ class ExtendedBallroom(Dataset):
         return [self.find(INDEX)]
 
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
-        index, audio = self.find(INDEX), by_stem(files)
+        index, audio = self.find(INDEX), by_stem(files, re.compile(r"\d+"))
         if not index.is_file():
             return
         with reading(index, "Extended Ballroom's index"):

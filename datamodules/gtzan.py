@@ -2,7 +2,8 @@
 
 The split is the fault-filtered one of Kereliuk, Sturm and Larsen 2015, which drops repeated and
 distorted clips. Groups are artists, from the index of Sturm 2014; by that index the split still has
-six artists in both train and test. Tempi are those of Marchand, Fresnel and Peeters 2015.
+six artists in both train and test. Tempi and beats are those of Marchand, Fresnel and Peeters 2015,
+and keys those of Kraft, Lerch and Zölzer 2013.
 """
 
 import re
@@ -11,12 +12,19 @@ from pathlib import Path
 
 from musicbench.datamodules.base import Dataset, Entry, by_stem
 from musicbench.datamodules.download import Remote
-from musicbench.errors import BadFile, reading
-from musicbench.scoring.tempo import read_tempo
+from musicbench.errors import BadFile, reading, some
+from musicbench.formats.beats import BeatForm
+from musicbench.formats.key import TONICS
+from musicbench.formats.tempo import TempoForm
 
 GENRES = tuple("blues classical country disco hiphop jazz metal pop reggae rock".split())
 CLIP = re.compile(rf"({'|'.join(GENRES)})[._](\d{{5}})", re.IGNORECASE)
-WITHOUT_TEMPO = "reggae.00086"
+WHOLE_CLIP = re.compile(
+    f"(gtzan_)?{CLIP.pattern}", re.IGNORECASE
+)  # not `blues.00012.3`, an excerpt
+KEY_FILE = re.compile(rf"{CLIP.pattern}\.lerch")
+RHYTHM_FILES = {"tempo": ("tempo", ".bpm"), "beats": ("beats", ".beats")}  # folder and suffix
+WITHOUT_RHYTHM = "reggae.00086"
 ARTIST_INDEX = "index.txt"
 SPLIT_LISTS = {
     "train": ("train_filtered.txt", "d55795dd4bc006e94d1c1b092bfe9da3"),
@@ -25,14 +33,28 @@ SPLIT_LISTS = {
 }
 
 
+def read_key(path: Path) -> str | None:
+    """0 to 11 are A major up to G# major, 12 to 23 the minors, and -1 is unknown."""
+    with reading(path, "a key number"):
+        number = int(path.read_text("utf-8-sig"))
+        if not -1 <= number < 24:
+            raise ValueError(f"{number} is not from -1 to 23")
+    tonic = TONICS[(TONICS.index("A") + number) % 12]
+    return None if number < 0 else f"{tonic} {'major' if number < 12 else 'minor'}"
+
+
 class Gtzan(Dataset):
     name = "gtzan"
-    about = "1,000 clips of 30 s in ten genres, with tempi (1.2 GB)"
+    about = "1,000 clips of 30 s in ten genres, with tempi, beats and keys (1.2 GB)"
     folders = ("gtzan_genre",)
     size = 1000
     group_unit = "artist"
-    labels = {"genre": GENRES}
-    readers = {"tempo": read_tempo}
+    labels = {"genre": GENRES, "tags": GENRES}
+    readers = {
+        "tempo": TempoForm().read_reference,
+        "beats": BeatForm().read_reference,
+        "key": read_key,
+    }
     licence = "None stated; the clips are excerpts of commercial recordings"
     bibtex = """@article{tzanetakis2002genre,
   author = {George Tzanetakis and Perry Cook},
@@ -64,6 +86,13 @@ class Gtzan(Dataset):
             "c548f5c59807933f49009464e340f2916330d61258dbb2799f0ec9115c777e00",
             members=(".bpm", ".beats"),
         ),
+        "key": Remote(
+            "gtzan_key.zip",
+            "https://github.com/alexanderlerch/gtzan_key/archive/"
+            "9ef1591f81ee2f7821c7ce41e774ea7ac7f94cbe.zip",
+            "093187d0f86b675dd7c64fb3bcde8dd7df473f42aaf4252af048022322ebd9c0",
+            members=(".lerch.txt",),
+        ),
         # The original host is gone. Unlike most copies, this mirror's `jazz.00054` decodes.
         "audio": Remote(
             "genres.tar.gz",
@@ -78,22 +107,43 @@ class Gtzan(Dataset):
         return [self.find(file) for file, _ in SPLIT_LISTS.values()] + [self.find(ARTIST_INDEX)]
 
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
-        audio = _by_clip(by_stem(files))
-        tempi = _by_clip(by_stem(files, [".bpm"]))
+        audio = _by_clip(by_stem(files, WHOLE_CLIP))
+        annotations = {
+            name: _by_clip(
+                by_stem((f for f in files if f.parts[-2] == folder), WHOLE_CLIP, [suffix])
+            )
+            for name, (folder, suffix) in RHYTHM_FILES.items()
+        }
+        annotations["key"] = _by_clip(by_stem(files, KEY_FILE, [".txt"]))
         splits, artists = self._splits(), self._artists()
-        for clip in {*audio, *splits, *artists}:
-            genre, number = clip.split(".")
-            paths = {"audio": audio.get(clip, self.home / "genres" / genre / f"{clip}.wav")}
-            if clip in tempi or clip != WITHOUT_TEMPO:
-                usual = self.home / "gtzan_tempo_beat" / "tempo" / f"gtzan_{genre}_{number}.bpm"
-                paths["tempo"] = tempi.get(clip, usual)
-            facts = {"genre": genre, "split": splits.get(clip)}
+        clips = {*audio, *splits, *artists}
+        if self.find(ARTIST_INDEX).is_file() and (unlisted := sorted(clips - {*artists})):
+            raise BadFile(
+                self.find(ARTIST_INDEX), f"is damaged: it has no line for {some(unlisted)}."
+            )
+        for clip in clips:
+            genre = clip.partition(".")[0]
+            paths = {"audio": audio.get(clip) or self.home / f"genres/{genre}/{clip}.wav"}
+            for name, found in annotations.items():
+                if clip in found or name == "key" or clip != WITHOUT_RHYTHM:
+                    paths[name] = found.get(clip) or self._usual_place(name, clip)
+            facts = {"genre": genre, "tags": (genre,), "split": splits.get(clip)}
             yield Entry(clip, artists.get(clip) or clip, paths, facts)
+
+    def _usual_place(self, annotation: str, clip: str) -> Path:
+        genre, number = clip.split(".")
+        if annotation == "key":
+            return self.home / f"gtzan_key/genres/{genre}/{clip}.lerch.txt"
+        folder, suffix = RHYTHM_FILES[annotation]
+        return self.home / f"gtzan_tempo_beat/{folder}/gtzan_{genre}_{number}{suffix}"
 
     def _splits(self) -> dict[str, str]:
         splits: dict[str, str] = {}
         for split, (name, _) in SPLIT_LISTS.items():
-            for clip in filter(None, map(clip_id, self._lines(name))):
+            clips = list(filter(None, map(clip_id, self._lines(name))))
+            if not clips and self.find(name).is_file():
+                raise BadFile(self.find(name), "is damaged: it lists no clips.")
+            for clip in clips:
                 if splits.setdefault(clip, split) != split:
                     problem = f"lists {clip}, which is also in the {splits[clip]} split."
                     raise BadFile(self.find(name), problem)
@@ -116,9 +166,4 @@ def clip_id(text: str) -> str | None:
 
 
 def _by_clip(files: dict[str, Path]) -> dict[str, Path]:
-    """Only files named for a whole clip: `blues.00012.3.wav` is somebody's excerpt of it."""
-    return {
-        ".".join(found.groups()).lower(): path
-        for stem, path in files.items()
-        if (found := CLIP.fullmatch(stem.removeprefix("gtzan_")))
-    }
+    return {clip: path for stem, path in files.items() if (clip := clip_id(stem))}

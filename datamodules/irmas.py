@@ -59,7 +59,8 @@ class Irmas(Dataset):
     }
 
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
-        audio, texts = by_stem(files), by_stem(files, [".txt"])
+        audio = by_stem(files, TRAINING_CLIP) | by_stem(files, TEST_EXCERPT)
+        texts = by_stem(files, TEST_EXCERPT, [".txt"])
         for stem, path in (texts | audio).items():
             folder = path.parent.name.lower()
             if folder in INSTRUMENTS and (clip := TRAINING_CLIP.fullmatch(stem)):

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from musicbench.datamodules.base import Dataset
 from musicbench.errors import InputError
 from musicbench.files import PathLike
+from musicbench.formats.text import plain
 from musicbench.registry import DATASETS, look_up
 
 NOWHERE = Path(os.devnull)
@@ -32,12 +33,19 @@ def open_dataset(name: str, data: Path | None) -> Dataset:
     kind = dataset_class(name)
     if data is None:
         return kind(NOWHERE)
-    names = [_plain(each) for each in (kind.name, *kind.folders)]
-    candidates = [kind(each) for each in sorted(data.glob("*/")) if _plain(each.name) in names]
+    candidates = [kind(each) for each in sorted(data.glob("*/")) if _is_named(each, kind)]
     if len(candidates) > 1:
         return max(candidates, key=lambda dataset: dataset.tracks_with_audio)
     return candidates[0] if candidates else kind(data / kind.name)
 
 
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
+def better_folder(data: Path | None) -> str:
+    """A hint for a `data` that is a dataset itself, or a level above the datasets."""
+    for folder in [data.absolute(), *data.glob("*/*/")] if data else []:
+        if any(_is_named(folder, dataset_class(name)) for name in DATASETS):
+            return f" Did you mean --data {folder.parent}?"
+    return ""
+
+
+def _is_named(folder: Path, kind: type[Dataset]) -> bool:
+    return plain(folder.name) in map(plain, (kind.name, *kind.folders))

@@ -7,11 +7,12 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from musicbench.audio.decode import AUDIO_SUFFIXES
 from musicbench.benchmark import SPLITS
-from musicbench.datamodules.base import Dataset, Entry, by_stem, cached_notes
+from musicbench.datamodules.base import Dataset, Entry, cached_notes
 from musicbench.datamodules.download import Remote
 from musicbench.errors import BadFile, reading
-from musicbench.scoring.tables import read_table
+from musicbench.formats.tables import read_table
 
 COLUMNS = ("canonical_composer", "canonical_title", "split", "midi_filename", "audio_filename")
 RELEASES = "https://storage.googleapis.com/magentadata/datasets/maestro"
@@ -51,17 +52,14 @@ class Maestro(Dataset):
         [index] = self.required_files()
         if not index.is_file():
             return
-        # Both versions use the same names, so the files beside this version's index come first.
-        files = sorted(files, key=lambda file: not file.is_relative_to(index.parent))
-        audio, midi = by_stem(files), by_stem(files, [".midi", ".mid"])
+        present = set(files)
         for composer, title, split, midi_name, audio_name in read_index(index):
             piece = Path(midi_name).stem
             if split.lower() not in SPLITS:
                 raise BadFile(index, f"puts {piece} in '{split}', not in {' or '.join(SPLITS)}.")
-            paths = {
-                "audio": audio.get(Path(audio_name).stem, index.parent / audio_name),
-                "notes": midi.get(piece, index.parent / midi_name),
-            }
+            audio, midi = index.parent / audio_name, index.parent / midi_name
+            formats = (audio.with_suffix(suffix) for suffix in AUDIO_SUFFIXES)
+            paths = {"audio": next((f for f in formats if f in present), audio), "notes": midi}
             yield Entry(piece, f"{composer}: {title}", paths, {"split": split.lower()})
 
 

@@ -45,7 +45,11 @@ class Maps(Dataset):
         return zenodo_archives(RECORD) | self.remotes
 
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
-        audio, midi = by_stem(files), by_stem(files, [".mid", ".midi"])
+        audio = by_stem(files, RECORDING)
+        # MIDI anywhere else may be somebody's transcriptions, which have the same names.
+        beside_audio = {path.parent for path in audio.values()}
+        in_place = [f for f in files if f.parent.name == "MUS" or f.parent in beside_audio]
+        midi = by_stem(in_place, RECORDING, [".mid", ".midi"])
         present = midi | audio
         recordings = list(filter(None, map(RECORDING.fullmatch, present)))
         test_pieces = {each["piece"] for each in recordings if each["piano"] in REAL_PIANOS}

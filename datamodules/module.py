@@ -5,11 +5,11 @@ from typing import Any, Protocol
 import torch
 from lightning.pytorch import LightningDataModule
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
 from musicbench.benchmark import Benchmark, Split
 from musicbench.datamodules import base
-from musicbench.datamodules.splits import Subset, annotated, with_audio
+from musicbench.datamodules.splits import Subset, annotated, at_most, with_audio
 from musicbench.datamodules.windows import RandomWindows, Recordings
 from musicbench.errors import InputError, some
 from musicbench.progress import usable_cores
@@ -44,6 +44,8 @@ class BenchmarkDataModule(LightningDataModule):
         """One split, with its audio in the cache."""
         if split not in self.subsets:
             subset = annotated(self.benchmark, self.dataset, split, self.task.scorer.annotation)
+            if hours := getattr(self.task.settings, f"{split}_hours", None):
+                subset = at_most(subset, self.dataset, hours)
             subset = with_audio(subset, self.dataset, self.task.sample_rate)
             if not subset.items:
                 reasons = some((f"{item}: {why}" for item, why in subset.excluded.items()), 2)
@@ -60,7 +62,18 @@ class BenchmarkDataModule(LightningDataModule):
         windows = RandomWindows(self.subset("train"), task.window, task.target, settings.seed)
         first = self.trainer.global_step * settings.batch_size if self.trainer else 0
         numbers = range(first, first + settings.epoch_steps * settings.batch_size)
-        return self._loader(windows, sampler=numbers, batch_size=settings.batch_size)
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        workers = settings.workers
+        if workers is None:  # on a CPU, workers would only take cores from the model
+            workers = min(4, usable_cores() - 1) if on_gpu else 0
+        return DataLoader(
+            windows,
+            settings.batch_size,
+            sampler=numbers,
+            num_workers=workers,
+            pin_memory=on_gpu,
+            generator=torch.Generator(),  # or starting it would disturb the augmentation's draws
+        )
 
     def val_dataloader(self) -> DataLoader:
         return self._recordings("validation")
@@ -72,17 +85,8 @@ class BenchmarkDataModule(LightningDataModule):
         return self._recordings("test")
 
     def _recordings(self, split: Split) -> DataLoader:
-        return self._loader(Recordings(self.subset(split)), batch_size=None, collate_fn=_unchanged)
-
-    def _loader(self, dataset: Dataset, **options: Any) -> DataLoader:
-        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
-        workers = self.task.settings.workers
-        if workers is None:  # on a CPU, workers would only take cores from the model
-            workers = min(4, usable_cores() - 1) if on_gpu else 0
-        # With a generator of its own, starting a loader does not disturb the augmentation's.
-        return DataLoader(
-            dataset, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator(), **options
-        )
+        # No workers: this only copies from the cache, and a long piece would fill shared memory.
+        return DataLoader(Recordings(self.subset(split)), batch_size=None, collate_fn=_unchanged)
 
 
 def _unchanged(recording: Any) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from musicbench.audio.cache import CachedAudio, cache_audio
+from musicbench.audio.decode import stated_seconds
 from musicbench.benchmark import SPLITS, Benchmark, Selection, Split
 from musicbench.datamodules.base import Dataset, Entry
 from musicbench.errors import BadFile, InputError, some
@@ -46,16 +47,29 @@ def select(benchmark: Benchmark, dataset: Dataset) -> dict[Split, list[Entry]]:
 
 def annotated(benchmark: Benchmark, dataset: Dataset, split: Split, annotation: str) -> Subset:
     """One split with its references. A damaged annotation file raises `BadFile`."""
+    selection: Selection = getattr(benchmark, split)
+    partial = len(_matching(selection, dataset)) < (selection.items or dataset.size)
     items, excluded = [], {}
     for entry in select(benchmark, dataset)[split]:
         reference = getattr(dataset.track(entry.id), annotation)
-        if reference is None:
-            excluded[entry.id] = f"has no {annotation} annotation."
-        else:
+        if reference is not None:
             items.append(Item(entry.id, entry.group, reference))
-    selection = getattr(benchmark, split)
-    partial = len(_matching(selection, dataset)) - len(excluded) < selection.items
+        elif (file := entry.files.get(annotation)) and not file.is_file():
+            excluded[entry.id], partial = f"{file.name} is missing.", True
+        else:
+            excluded[entry.id] = f"has no {annotation} annotation."
     return Subset(items, excluded, partial, audio={})
+
+
+def at_most(subset: Subset, dataset: Dataset, hours: float) -> Subset:
+    """Items in a fixed random order until they make up `hours`, without decoding any."""
+    dataset.prepare_audio()
+    taken, seconds = set(), 0.0
+    for item in sorted((item.id for item in subset.items), key=digest):
+        if seconds < 3600 * hours:
+            taken.add(item)
+            seconds += stated_seconds(dataset.track(item).audio_path)
+    return replace(subset, items=[item for item in subset.items if item.id in taken])
 
 
 def with_audio(subset: Subset, dataset: Dataset, sample_rate: int) -> Subset:

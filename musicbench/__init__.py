@@ -1,7 +1,8 @@
 """A PyTorch Lightning benchmark suite for music understanding.
 
-Each command is a function of the same name: `run`, `eval`, `predict`, `list`, and `data.list`,
-`data.download`, `data.check`. They are imported on first use, since torch takes seconds to load.
+Each command is a function of the same name: `run`, `eval`, `predict`, `score`, `compare`, `check`,
+`leaderboard`, `list`, and `data.list`, `data.download`, `data.check`. They are imported on first
+use, since torch takes seconds to load.
 """
 
 from pkgutil import resolve_name
@@ -14,17 +15,35 @@ if TYPE_CHECKING:
     from musicbench.catalogue import catalogue as list
     from musicbench.runner.evaluate import evaluate as eval
     from musicbench.runner.predict import predict
+    from musicbench.runner.review import check, compare, leaderboard
     from musicbench.runner.run import run
+    from musicbench.runner.score import score
 
 __version__ = "0.1.0"
-__all__ = ["Incomplete", "InputError", "data", "eval", "list", "predict", "run"]
+__all__ = [
+    "Incomplete",
+    "InputError",
+    "check",
+    "compare",
+    "data",
+    "eval",
+    "leaderboard",
+    "list",
+    "predict",
+    "run",
+    "score",
+]
 
 _COMMANDS = {
+    "check": "musicbench.runner.review:check",
+    "compare": "musicbench.runner.review:compare",
     "data": "musicbench.data:",
     "eval": "musicbench.runner.evaluate:evaluate",
+    "leaderboard": "musicbench.runner.review:leaderboard",
     "list": "musicbench.catalogue:catalogue",
     "predict": "musicbench.runner.predict:predict",
     "run": "musicbench.runner.run:run",
+    "score": "musicbench.runner.score:score",
 }
 
 

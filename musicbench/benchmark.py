@@ -3,9 +3,14 @@
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+from musicbench.errors import unknown
+
+SUITES = Path(__file__).parent / "suites"
+WHOLE_DATASET = "@all"
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
@@ -20,8 +25,8 @@ class Selection(Definition):
 
     where: dict[str, str | bool] = {}
     """Facts that a track must have, such as `split = "test"`."""
-    items: int
-    """How many annotated tracks match `where` in the whole release. Fewer means "partial"."""
+    items: int | None = None
+    """How many tracks match `where` in the whole release, if not all do. Fewer means "partial"."""
     share: tuple[float, float] = (0.0, 1.0)
     """The slice of the matching groups to take, in an order fixed by their names' hashes."""
 
@@ -54,6 +59,16 @@ class Benchmark(Definition):
         return "@" not in self.name
 
 
+class Published(Definition):
+    """A figure that others report, in the primary metric of the benchmarks in `beside`."""
+
+    beside: list[str]
+    system: str
+    value: float
+    protocol: str
+    source: str
+
+
 class Suite(Definition):
     about: str
     benchmarks: list[Benchmark]
@@ -61,9 +76,32 @@ class Suite(Definition):
 
 @cache
 def suites() -> dict[str, Suite]:
-    files = sorted((Path(__file__).parent / "suites").glob("*.toml"))
-    return {file.stem: Suite(**tomllib.loads(file.read_text("utf-8"))) for file in files}
+    return {file.stem: Suite(**_read(file)) for file in sorted(SUITES.glob("*.toml"))}
+
+
+@cache
+def published() -> list[Published]:
+    return [Published(**each) for each in _read(SUITES / "quoted" / "figures.toml")["figures"]]
 
 
 def benchmarks() -> dict[str, Benchmark]:
     return {each.name: each for suite in suites().values() for each in suite.benchmarks}
+
+
+def find_benchmark(name: str) -> Benchmark:
+    """A benchmark by name. With `@all` after it, all three splits and any other tracks test."""
+    known, stem = benchmarks(), name.removesuffix(WHOLE_DATASET)
+    if stem not in known:
+        raise unknown("benchmark", name, known)
+    if stem == name:
+        return known[name]
+    usual = known[stem]
+    where = {fact: value for fact, value in usual.test.where.items() if fact != "split"}
+    items = sum(getattr(usual, split).items for split in SPLITS) if where else None
+    nothing = Selection(share=(0, 0))
+    splits = {"train": nothing, "validation": nothing, "test": Selection(where=where, items=items)}
+    return usual.model_copy(update={"name": name, **splits})
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text("utf-8"))

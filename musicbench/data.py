@@ -4,9 +4,9 @@ import builtins
 from typing import Any
 
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.locate import data_folder, open_dataset
+from musicbench.datamodules.locate import better_folder, data_folder, open_dataset
 from musicbench.errors import BadFile, InputError
-from musicbench.files import PathLike
+from musicbench.files import PathLike, flattened
 from musicbench.registry import DATASETS
 
 Rows = builtins.list[dict[str, Any]]
@@ -24,7 +24,7 @@ def download(*names: str, data: PathLike | None = None, force: bool = False) -> 
     With `force`, fetch everything again and replace the files that are there.
     """
     folder = data_folder(data, must_exist=False)
-    datasets = [open_dataset(name, folder) for name in names]
+    datasets = [open_dataset(name, folder) for name in flattened(names)]
     if not datasets:
         raise InputError(f"Name a dataset to download: {', '.join(DATASETS)}.")
     if folder is None and not all(dataset.synthetic for dataset in datasets):
@@ -44,13 +44,13 @@ def check(*names: str, data: PathLike | None = None) -> Rows:
     the release's tracks of which there is no trace at all. `ok` is true if there are none of these.
     """
     folder = data_folder(data)
-    datasets = [open_dataset(name, folder) for name in names or DATASETS]
+    datasets = [open_dataset(name, folder) for name in flattened(names) or DATASETS]
     if folder is None and not (names and all(dataset.synthetic for dataset in datasets)):
         raise InputError("Give --data (or MUSICBENCH_DATA): the folder to check.")
     if not names:
         datasets = [each for each in datasets if not each.synthetic and _has_traces(each)]
     if not datasets:
-        raise InputError(f"Found no dataset in {folder}. See `musicbench data list`.")
+        raise InputError(f"Found no dataset in {folder}.{better_folder(folder)}")
     return [_inspection(dataset) for dataset in datasets]
 
 
@@ -96,4 +96,5 @@ def _inspection(dataset: Dataset) -> dict[str, Any]:
         "absent": absent,
         "missing": missing,
         "corrupt": corrupt,
+        "how_to_get": dataset.how_to_get,
     }

@@ -1,10 +1,14 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+MOST_FAULTS_SHOWN = 5
 
 
 class InputError(Exception):
@@ -40,7 +44,9 @@ class Incomplete(Exception):
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a misspelt name, with the nearest valid one."""
     choices = sorted(set(valid))
-    nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.4)
+    nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.55)
+    initials = "".join(word[:1] for word in name.lower().split("_"))  # learning_rate is lr
+    nearest = [initials] if initials in choices else nearest
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return InputError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(choices)}.")
 
@@ -50,6 +56,24 @@ def some(names: Iterable[str], most: int = 5) -> str:
     listed = list(names)
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def each_item(items: Mapping[str, T], convert: Callable[[T], U]) -> dict[str, U]:
+    """Convert every item, or raise one error that names the items that cannot be."""
+    converted = {}
+    faults: dict[str, list[str]] = {}
+    for item, value in items.items():
+        try:
+            converted[item] = convert(value)
+        except (ValueError, BadFile) as fault:
+            faults.setdefault(str(fault).rstrip("."), []).append(item)
+    if faults:
+        lines = [f"  {some(names)}: {fault}." for fault, names in faults.items()]
+        count = len(items) - len(converted)
+        more = ["  and so on."] if len(lines) > MOST_FAULTS_SHOWN else []
+        heading = f"Cannot use {count} of {len(items)} items:"
+        raise InputError("\n".join([heading, *lines[:MOST_FAULTS_SHOWN], *more]))
+    return converted
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,15 @@ from uuid import uuid4
 
 from platformdirs import user_cache_path
 
+from musicbench.errors import BadFile
+
 PathLike = str | os.PathLike[str]
+
+
+def flattened(arguments: Iterable[Any]) -> list[Any]:
+    """So that `f([a, b])` and `f(folder.glob(...))` mean `f(a, b)`."""
+    groups = ([each] if isinstance(each, str | os.PathLike) else each for each in arguments)
+    return [each for group in groups for each in group]
 
 
 def cache_folder() -> Path:
@@ -21,7 +29,7 @@ def cache_folder() -> Path:
 
 
 def walk(folder: Path) -> list[Path]:
-    """Every file below `folder`, shallowest first, without hidden files and macOS side files."""
+    """Every file below `folder`, shallowest first. Skips hidden folders and macOS side files."""
     found: list[Path] = []
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -45,6 +53,18 @@ def whole(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_report(place: PathLike, text: str) -> None:
+    path = Path(place).expanduser()
+    try:
+        if path.exists() and not path.is_file():  # such as /dev/stdout
+            path.write_text(text, "utf-8")
+        else:
+            with whole(path.resolve()) as scratch:
+                scratch.write_text(text, "utf-8")
+    except OSError as error:
+        raise BadFile(path, f"cannot be written: {error.strerror}.") from None
 
 
 def digest(*parts: Any) -> str:

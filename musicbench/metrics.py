@@ -15,7 +15,7 @@ from torchmetrics.utilities import dim_zero_cat
 
 from musicbench.errors import InputError
 from musicbench.files import digest
-from musicbench.scoring.labels import Labels
+from musicbench.formats.labels import Labels
 from musicbench.scoring.scorer import Scorer, scorer_for
 
 Ids = Sequence[str] | Sequence[int] | Tensor | None
@@ -105,7 +105,7 @@ class InstrumentMetrics(ScorerMetric):
 
 
 class TranscriptionMetrics(ScorerMetric):
-    """Lists of whole pieces, each an array from `musicbench.scoring.notes`."""
+    """Lists of whole pieces, each an array from `musicbench.formats.midi`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(scorer_for("transcription"), **options)

@@ -11,10 +11,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class TaskEntry:
-    module: str  # a `Task`, the LightningModule
     scorer: str  # a `Scorer`
     figure: str  # draws a result's predictions against its references
-    default_model: str
+    module: str | None = None  # a `Task`, the LightningModule; without one it can only be scored
+    default_model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,20 @@ TASKS = {
         scorer="musicbench.scoring.genre:GenreScorer",
         figure="musicbench.reports.figures:confusion_matrix",
         default_model="mel-cnn",
+    ),
+    "key": TaskEntry(
+        scorer="musicbench.scoring.key:KeyScorer", figure="musicbench.reports.figures:by_class"
+    ),
+    "beat": TaskEntry(
+        scorer="musicbench.scoring.beat:BeatScorer", figure="musicbench.reports.figures:beat_rates"
+    ),
+    "tagging": TaskEntry(
+        scorer="musicbench.scoring.tagging:TaggingScorer",
+        figure="musicbench.reports.figures:by_class",
+    ),
+    "zero-shot": TaskEntry(
+        scorer="musicbench.scoring.zero_shot:ZeroShotScorer",
+        figure="musicbench.reports.figures:by_class",
     ),
 }
 

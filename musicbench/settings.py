@@ -12,6 +12,7 @@ from musicbench.errors import InputError, unknown
 from musicbench.registry import MODELS
 
 QUICK_EPOCHS, QUICK_EPOCH_STEPS = 5, 150
+QUICK_HOURS = {"train_hours": 5.0, "validation_hours": 2.0}
 
 
 class Training(BaseModel):
@@ -24,14 +25,17 @@ class Training(BaseModel):
     lr: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.01, ge=0)
     seed: int = Field(0, ge=0, lt=2**31)
+    train_hours: float | None = Field(None, gt=0)
+    validation_hours: float | None = Field(None, gt=0)
+    """Use only about this much of the split: a fixed choice of whole items."""
     workers: int | None = Field(None, ge=0)
     """Loader processes. They never change a result."""
 
     def shortened(self) -> "Training":
-        """For `--quick`: a quarter of the epochs, and a bounded number of steps on any dataset."""
+        """For `--quick`: a quarter of the epochs, and bounded work on any dataset."""
         epochs = min(QUICK_EPOCHS, math.ceil(self.epochs / 4))
         steps = min(QUICK_EPOCH_STEPS, self.epoch_steps)
-        return self.model_copy(update={"epochs": epochs, "epoch_steps": steps})
+        return self.model_copy(update={"epochs": epochs, "epoch_steps": steps, **QUICK_HOURS})
 
 
 def apply_settings(

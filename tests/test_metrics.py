@@ -6,8 +6,8 @@ from sklearn import metrics as sklearn
 from torch.utils.data import DistributedSampler
 
 from musicbench.errors import InputError
+from musicbench.formats.midi import as_notes
 from musicbench.metrics import GenreMetrics, InstrumentMetrics, TempoMetrics, TranscriptionMetrics
-from musicbench.scoring.notes import as_notes
 
 
 @pytest.mark.parametrize("batch_size", [1, 4, 30])

@@ -6,9 +6,9 @@ from random import Random
 from typing import NamedTuple
 
 from musicbench.datamodules.synth.sounds import TIMBRES
+from musicbench.formats.key import TONICS
 
 SECONDS = 12
-TONICS = tuple("C C# D Eb E F F# G Ab A Bb B".split())
 SCALES = {"major": (0, 2, 4, 5, 7, 9, 11), "minor": (0, 2, 3, 5, 7, 8, 10)}
 PROGRESSIONS = ((0, 3, 4, 0), (0, 5, 3, 4), (0, 4, 5, 3), (0, 0, 3, 4), (0, 1, 4, 0), (0, 3, 0, 4))
 

@@ -16,8 +16,8 @@ from musicbench.datamodules.synth.compose import STYLES, TAGS, Piece, compose
 from musicbench.datamodules.synth.render import render
 from musicbench.datamodules.synth.sounds import SAMPLE_RATE, TIMBRES
 from musicbench.files import PathLike, cache_folder, whole
+from musicbench.formats.midi import as_notes
 from musicbench.progress import in_threads
-from musicbench.scoring.notes import as_notes
 
 VERSION = 1  # raise it, and the benchmarks' versions, with any change to the music or its sound
 SPLIT_OF_PIECE = ["train"] * 400 + ["validation"] * 80 + ["test"] * 160

@@ -9,7 +9,7 @@ import numpy as np
 from musicbench.audio.decode import decode
 from musicbench.files import cache_folder, content_hash, digest, whole
 
-DECODING = "mean of channels, soxr HQ, float32"  # change it with `decode`, to retire old entries
+DECODING = "no seeks, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,12 @@ _OGG_CUT_SHORT = ("lacks an end-of-stream bit", "Junk after the last page")
 _UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe declare 2 GB or more
 
 
+class _Sequential(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """Or soundfile seeks after every block, and a seek garbles the next frames of an MP3."""
+        return False
+
+
 def decode(path: Path, sample_rate: int) -> np.ndarray:
     """The mean of the file's channels, resampled; full scale is 1 in every format.
 
@@ -42,9 +48,17 @@ def decode(path: Path, sample_rate: int) -> np.ndarray:
     return samples
 
 
+def stated_seconds(path: Path) -> float:
+    """From the header alone. 0 for a file that cannot be opened."""
+    try:
+        return soundfile.info(path).duration
+    except soundfile.LibsndfileError:
+        return 0.0
+
+
 def _open(path: Path) -> soundfile.SoundFile:
     try:
-        return soundfile.SoundFile(path)
+        return _Sequential(path)
     except soundfile.LibsndfileError as error:
         problem = "is damaged, or is not WAV, FLAC, MP3, Ogg, Opus, AIFF or AU audio."
         raise BadFile(path, problem) from error

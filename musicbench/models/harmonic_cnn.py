@@ -10,8 +10,8 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from musicbench.formats.midi import KEYS, LOWEST_KEY
 from musicbench.models.frontends import LogSpectrogram, level, pitch_filters
-from musicbench.scoring.notes import KEYS, LOWEST_KEY
 
 # The fractions show whether a peak is really a partial of a lower key.
 PARTIALS = (1 / 3, 1 / 2, 2 / 3, 1, 3 / 2, 2, 3, 4, 5, 6, 7)

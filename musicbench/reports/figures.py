@@ -1,25 +1,30 @@
 """A result's figures. Each task's takes the references, the predictions and the record."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from musicbench.formats.beats import Beats
+from musicbench.formats.labels import Labels
+from musicbench.formats.midi import Notes
 from musicbench.registry import TASKS
 from musicbench.results.record import Result
-from musicbench.scoring.labels import Labels
-from musicbench.scoring.notes import Notes
-from musicbench.scoring.tempo import TOLERANCE
+from musicbench.scoring.beat import tempo_of
+from musicbench.scoring.tempo import is_close
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#bbbbbb"
-ROLL_SECONDS = 20
+ROLL_SECONDS, MOST_BARS = 20, 60
 
 
+@rc_context({"text.parse_math": False})  # a name with dollar signs is no formula
 def draw_figures(
     result: Result,
     references: Mapping[str, Any],
@@ -34,25 +39,26 @@ def draw_figures(
     folder.mkdir()
     caveats = f" ({', '.join(result.caveats)})" if result.caveats else ""
     for name, figure in figures.items():
-        figure.suptitle(f"{result.system} on {result.benchmark}{caveats}", parse_math=False)
+        figure.suptitle(f"{result.system} on {result.benchmark}{caveats}")
         figure.savefig(folder / f"{name}.png", dpi=110)
 
 
 def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> Figure:
-    figure = Figure((9, 3.6), layout="constrained")
+    figure = Figure((9, 4.2), layout="constrained")
     losses, scores = figure.subplots(1, 2, sharex=True)
     epochs = [row["epoch"] for row in history]
+    colours = (f"C{index}" for index in count())
     for name in history[0]:
         split, _, metric = name.partition("/")
         if metric:
             axes, label = (losses, split) if metric == "loss" else (scores, metric)
-            axes.plot(epochs, [row[name] for row in history], marker=".", label=label)
+            axes.plot(epochs, [row[name] for row in history], ".-", c=next(colours), label=label)
     for axes, label in ((losses, "loss"), (scores, "validation")):
         chosen = result.provenance["chosen_epoch"]
         axes.axvline(chosen, color=GREY, linestyle="--", zorder=0, label="chosen epoch")
         axes.set(xlabel="epoch", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.legend()
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, frameon=False)
     return figure
 
 
@@ -63,9 +69,8 @@ def f1_by_label(references: object, predictions: object, result: Result) -> Figu
     axes.barh(labels, [scores[name].value for name in names], color=BLUE, label=result.model)
     lows, highs = np.array([(scores[name].low, scores[name].high) for name in names], float).T
     axes.hlines(labels, lows, highs, color="black", label="95% interval")
-    if result.baseline:
-        trivial = [result.baseline.metrics[name].value for name in names]
-        axes.plot(trivial, labels, "D", color=ORANGE, clip_on=False, label="trivial baseline")
+    trivial = [result.baseline.metrics[name].value for name in names]
+    axes.plot(trivial, labels, "D", color=ORANGE, clip_on=False, label="trivial baseline")
     axes.set(xlim=(0, 1), xlabel="F1")
     axes.invert_yaxis()
     figure.legend(loc="outside lower center", ncols=3)
@@ -94,16 +99,36 @@ def confusion_matrix(
 def tempo_scatter(
     references: Mapping[str, float], predictions: Mapping[str, float], result: Result
 ) -> Figure:
-    true, estimated = np.array([(bpm, predictions[item]) for item, bpm in references.items()]).T
-    right = abs(estimated - true) <= TOLERANCE * true
+    true = np.array(list(references.values()))
+    estimated = np.array([predictions[item] for item in references])
+    right = is_close(estimated / true)
     figure, axes = _canvas(6, 6)
-    top = 1.05 * max(true.max(), estimated.max())
+    top = 1.05 * max([100, *true, *estimated])
     for factor, style, label in ((1, "-", "equal"), (2, ":", "double or half"), (1 / 2, ":", "")):
         axes.plot([0, top], [0, top * factor], style, color=GREY, zorder=0, label=label)
     for shown, colour, label in ((right, BLUE, "within 4%"), (~right, ORANGE, "wrong")):
         axes.scatter(true[shown], estimated[shown], 14, colour, label=f"{label} ({shown.sum()})")
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="reference (BPM)", ylabel="estimate (BPM)")
     axes.legend(loc="lower right")
+    return figure
+
+
+def beat_rates(
+    references: Mapping[str, Beats], predictions: Mapping[str, Beats], result: Result
+) -> Figure:
+    """The tempo of the predicted beats against that of the annotated ones."""
+    true = {item: bpm for item, beats in references.items() if (bpm := tempo_of(beats))}
+    return tempo_scatter(true, {item: tempo_of(predictions[item]) for item in true}, result)
+
+
+def by_class(references: object, predictions: object, result: Result) -> Figure:
+    shown = sorted(result.by_class.items(), key=lambda each: each[1])[:MOST_BARS]
+    figure, axes = _canvas(7, 1.5 + 0.25 * len(shown))
+    axes.barh([name for name, _ in shown], [value for _, value in shown], color=BLUE)
+    axes.set(xlim=(0, 1), xlabel=result.class_metric)
+    axes.margins(y=0.01)
+    if len(shown) < len(result.by_class):
+        axes.set_title(f"the worst {len(shown)} of {len(result.by_class)}", fontsize="medium")
     return figure
 
 
@@ -119,7 +144,7 @@ def piano_roll(
         ends = np.minimum(shown["offset"], ROLL_SECONDS)
         axes.hlines(shown["pitch"], shown["onset"], ends, colors=colour, lw=width, label=label)
     axes.set(xlabel="seconds", ylabel="MIDI pitch")
-    axes.set_title(item, fontsize="medium", parse_math=False)
+    axes.set_title(item, fontsize="medium")
     figure.legend(loc="outside lower center", ncols=2)
     return figure
 

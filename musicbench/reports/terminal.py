@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from musicbench.reports.sections import Section, figure, interval, printable
+
 if TYPE_CHECKING:  # `list` should not wait for NumPy
     from musicbench.results.record import Result
-    from musicbench.scoring.bootstrap import Estimate
 
 Rows = Sequence[Mapping[str, Any]]
 MOST_FILES_LISTED = 20
@@ -20,29 +21,41 @@ def show(rows: Rows) -> None:
     """Print rows that share their keys. Cells are plain text, and fold where they do not fit."""
     if not rows:
         return
-    columns = (Column(name, overflow="fold") for name in rows[0])
+    columns = (Column(Text(name), overflow="fold") for name in rows[0])
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row.values()))
-    Console(width=None if Console().is_terminal else 120).print(table)
+        table.add_row(*(Text(printable(_cell(value))) for value in row.values()))
+    _console().print(table)
 
 
-def show_results(results: Sequence["Result"]) -> None:
+def show_sections(sections: Sequence[Section]) -> None:
+    for title, text, rows in sections:
+        if title:
+            _console().print(Text(printable(title), "bold"), soft_wrap=True)
+        if text:
+            _console().print(Text(printable(text)), soft_wrap=True)
+        filled = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
+        show([{name: row[name] for name in filled} for row in rows])
+        print()
+
+
+def show_results(results: Sequence["Result"], every_metric: bool = False) -> None:
     """One block a result: its headline metrics, each beside the trivial baseline's."""
     rows = []
     for result in results:
-        names = list(dict.fromkeys([result.primary, *result.headline]))
+        others = [name for name in result.metrics if every_metric and "/" not in name]
+        names = list(dict.fromkeys([result.primary, *result.headline, *others]))
         metrics = [result.metrics[name] for name in names]
-        trivial = [result.baseline.metrics[name] for name in names] if result.baseline else []
+        trivial = [result.baseline.metrics.get(name) for name in names]
         about = [result.benchmark, f"  {result.model}, {result.items} items"]
         if result.caveats:
             about.append(f"  {', '.join(result.caveats)}")
         block = {
             "benchmark": about,
             "metric": names,
-            "value": [f"{metric.value:.3f}" for metric in metrics],
+            "value": [figure(metric.value) for metric in metrics],
             "95% interval": [interval(metric) for metric in metrics],
-            "trivial": [f"{metric.value:.3f}" for metric in trivial],
+            "trivial": [figure(metric.value) if metric else "" for metric in trivial],
         }
         rows.append({column: "\n".join(lines) for column, lines in block.items()})
     show(rows)
@@ -82,10 +95,12 @@ def show_inspections(rows: Rows) -> None:
                 print(f"  {kind}  {line}")
             if len(lines) > MOST_FILES_LISTED:
                 print(f"  and {len(lines) - MOST_FILES_LISTED} more {kind}; --json lists all")
+        if row["missing"] or row["absent"]:
+            print(f"  To get what is missing: {row['how_to_get']}")
 
 
-def interval(estimate: "Estimate") -> str:
-    return "one group" if estimate.low is None else f"{estimate.low:.3f} to {estimate.high:.3f}"
+def _console() -> Console:
+    return Console(width=None if Console().is_terminal else 140)
 
 
 def _cell(value: Any) -> str:
@@ -93,7 +108,7 @@ def _cell(value: Any) -> str:
         return ", ".join(map(_cell, value))
     if isinstance(value, dict):  # scores by label: the strongest few
         strongest = sorted(value, key=lambda label: -value[label])[:3]
-        return ", ".join(f"{label} {value[label]:.2f}" for label in strongest)
+        return ", ".join(f"{label} {value[label]:.2f}" for label in strongest if value[label])
     if isinstance(value, float):
         return f"{value:g}"
     return "none" if value is None else str(value)

@@ -1,15 +1,15 @@
 """Weights & Biases: one run a benchmark, grouped by name. No failure here reaches the caller."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from musicbench.progress import say, warn
+from musicbench.results.evidence import TEXT_COLUMNS, Evidence
 from musicbench.results.record import Result
-from musicbench.scoring.tables import read_table
 
 CONNECT_SECONDS, UPLOAD_SECONDS = 15.0, 60.0
 OFFLINE_PROJECT = "musicbench"
@@ -36,11 +36,12 @@ class Tracker:
                 with _guarded("connect, so the run is kept offline"):
                     if wandb.login(prompt=False, verify=False):
                         self.run = self._start("online")
-                        say(f"W&B: {self.run.url}")
+                        say(f"  W&B: {self.run.url}")
                     else:
                         warn("You are not logged in to W&B, so the run is kept offline.")
             if self.run is None and mode != "disabled":
                 self.run = self._start("offline")
+                say(f"  W&B, offline: {os.path.relpath(Path(self.run.dir).parent)}")
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
@@ -59,6 +60,13 @@ class Tracker:
                 self.run.tags = [*self.run.tags, *result.caveats]
                 self.run.config.update({"fingerprint": result.fingerprint, "items": result.items})
                 self.run.log(_numbers(result) | _media(result, folder))
+
+    def log_table(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        if self.run is not None:
+            with _guarded("log the table"):
+                import wandb
+
+                self.run.log({name: wandb.Table(list(rows[0]), [[*row.values()] for row in rows])})
 
     def _start(self, mode: Any) -> Any:
         import wandb
@@ -89,25 +97,25 @@ class Tracker:
 
 def _numbers(result: Result) -> dict[str, Any]:
     numbers: dict[str, Any] = {f"test/{name}": each.value for name, each in result.metrics.items()}
-    if result.baseline:
-        trivial = result.baseline.metrics
-        numbers |= {f"trivial/{name}": trivial[name].value for name in result.headline}
-    return numbers
+    trivial = result.baseline.metrics
+    return numbers | {f"trivial/{name}": trivial[name].value for name in result.headline}
 
 
 def _media(result: Result, folder: Path) -> dict[str, Any]:
     import wandb
 
-    trivial = result.baseline.metrics if result.baseline else {}
+    trivial = result.baseline.metrics
     metrics = [
         [name, each.value, each.low, each.high, trivial[name].value if name in trivial else None]
         for name, each in result.metrics.items()
     ]
-    outcomes = read_table(folder / "outcomes.csv", ["id", "group"])
-    rows = [[item, group, *map(float, rest)] for item, group, *rest in map(dict.values, outcomes)]
+    evidence = Evidence(folder)
+    outcomes = {name: evidence.text(name) for name in TEXT_COLUMNS}
+    outcomes |= {name: column.tolist() for name, column in evidence.outcomes.items()}
+    rows = [list(row) for row in zip(*outcomes.values(), strict=True)]
     return {
         "tables/metrics": wandb.Table(["metric", "value", "low", "high", "trivial"], metrics),
-        "tables/outcomes": wandb.Table(list(outcomes[0]), rows),
+        "tables/outcomes": wandb.Table(list(outcomes), rows),
         **{f"figures/{png.stem}": wandb.Image(png) for png in sorted(folder.glob("figures/*.png"))},
     }
 

@@ -2,88 +2,89 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
+from platform import python_version
 from typing import Any
 
-import numpy as np
-
-from musicbench.benchmark import Benchmark
+from musicbench.errors import InputError
 from musicbench.files import digest
+from musicbench.results.evidence import OUTCOMES_FILE, save_draws, save_outcomes
 from musicbench.results.record import Baseline
-from musicbench.scoring.bootstrap import estimate
+from musicbench.scoring.bootstrap import Resampled, resample
 from musicbench.scoring.scorer import Item, Outcomes, Scorer
-from musicbench.scoring.tables import write_table
 
 
 @dataclass(frozen=True)
 class Exam:
     """A benchmark's test items, ready to score any system's predictions."""
 
-    benchmark: Benchmark
+    benchmark: str
+    version: int
+    primary: str
     scorer: Scorer
     items: Sequence[Item]
+    training: Sequence[Item] = ()
+    """What the trivial baseline is fitted to. Without any, it is fitted to the test items."""
 
     @property
     def references(self) -> dict[str, Any]:
         return {item.id: item.reference for item in self.items}
 
     @property
-    def groups(self) -> list[str]:
-        return [item.group for item in self.items]
-
-    @property
     def fingerprint(self) -> str:
-        benchmark, scorer = self.benchmark, self.scorer
-        protocol = benchmark.name, benchmark.version, benchmark.primary, scorer.conventions
-        return digest(protocol, scorer.labels, scorer.annotations_hash(self.items))
+        protocol = self.benchmark, self.version, self.primary, self.scorer.conventions
+        return digest(protocol, self.scorer.annotations_hash(self.items))
 
-    def store(self, predictions: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-        """Write predictions and give them back as read: what is scored is what is kept."""
-        place = folder / "predictions" if self.scorer.item_suffix else folder
-        self.scorer.write(predictions, place)
-        return self.scorer.read(place)
-
-    def judge(self, predictions: Mapping[str, Any], table: Path) -> Outcomes:
-        """Each item's outcome, also written to `table`."""
-        outcomes = self.scorer.outcomes(self.references, predictions)
-        rows = [
-            {"id": item.id, "group": item.group}
-            | {name: column[index].item() for name, column in outcomes.items()}
-            for index, item in enumerate(self.items)
-        ]
-        write_table(table, rows)
-        return outcomes
-
-    def scored_fields(self, outcomes: Outcomes) -> dict[str, Any]:
-        """The fields of a `Result` that follow from the outcomes alone."""
+    def assess(self, predictions: Mapping[str, Any], folder: Path | None) -> dict[str, Any]:
+        """The fields of a `Result` that follow from the predictions. Evidence goes to `folder`."""
         scorer = self.scorer
+        outcomes, metrics = self._judge(predictions)
+        if self.primary not in metrics:
+            raise InputError(
+                f"These references leave {self.primary} undefined: they need to differ."
+            )
+        trivial = scorer.trivial([item.reference for item in self.training or self.items])
+        guesses = {item.id: trivial.predict(scorer.length(item.reference)) for item in self.items}
+        trivial_outcomes, trivial_metrics = self._judge(guesses)
+        if folder:
+            save_outcomes(folder / OUTCOMES_FILE, self.items, predictions, outcomes, scorer.form)
+            table = folder / "outcomes-trivial.csv"
+            save_outcomes(table, self.items, guesses, trivial_outcomes, scorer.form)
+            save_draws(folder, metrics[self.primary])
         return {
-            "benchmark": self.benchmark.name,
-            "benchmark_version": self.benchmark.version,
-            "primary": self.benchmark.primary,
+            "benchmark": self.benchmark,
+            "benchmark_version": self.version,
+            "primary": self.primary,
             "items": len(self.items),
-            "groups": len(set(self.groups)),
-            "metrics": estimate(lambda weights: scorer.summarise(outcomes, weights), self.groups),
-            "headline": list(scorer.headline),
+            "groups": len({item.group for item in self.items}),
+            "labels": list(scorer.labels),
+            "metrics": {name: each.estimate() for name, each in metrics.items()},
+            "headline": [name for name in scorer.headline if name in metrics],
             "lower_is_better": list(scorer.lower_is_better),
+            "class_metric": scorer.class_metric or scorer.item_metric,
+            "by_class": scorer.by_class(outcomes, [item.reference for item in self.items]),
             "conventions": scorer.conventions,
             "fingerprint": self.fingerprint,
+            "baseline": Baseline(
+                about=trivial.about + ("" if self.training else ", fitted to the test items"),
+                metrics={name: each.estimate() for name, each in trivial_metrics.items()},
+                lead=metrics[self.primary].minus(trivial_metrics[self.primary]).estimate(),
+            ),
         }
 
-    def baseline(
-        self, system: Outcomes, training: Sequence[Item], seconds: Mapping[str, float], table: Path
-    ) -> Baseline | None:
-        """The trivial baseline fitted to `training`, and the system's lead over it."""
-        if not training:
-            return None
-        trivial = self.scorer.trivial([item.reference for item in training])
-        outcomes = self.judge({i.id: trivial.predict(seconds[i.id]) for i in self.items}, table)
-        primary, summarise = self.benchmark.primary, self.scorer.summarise
+    def _judge(self, predictions: Mapping[str, Any]) -> tuple[Outcomes, dict[str, Resampled]]:
+        outcomes = self.scorer.outcomes(self.references, predictions)
+        groups = [item.group for item in self.items]
+        return outcomes, resample(partial(self.scorer.summarise, outcomes), groups)
 
-        def statistic(weights: np.ndarray) -> dict[str, np.ndarray]:
-            metrics = summarise(outcomes, weights)
-            return metrics | {"lead": summarise(system, weights)[primary] - metrics[primary]}
 
-        metrics = estimate(statistic, self.groups)
-        lead = metrics.pop("lead")
-        return Baseline(about=trivial.about, metrics=metrics, lead=lead)
+def environment(*libraries: str) -> dict[str, Any]:
+    """When, and with which versions, for a result's provenance."""
+    names = ("musicbench", "numpy", "mir_eval", *libraries)
+    return {
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"python": python_version()} | {name: version(name) for name in names},
+    }

@@ -1,5 +1,7 @@
 """`result.json`."""
 
+import json
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,18 +39,24 @@ class Result(BaseModel, frozen=True):
     headline: list[str]
     lower_is_better: list[str]
     conventions: dict[str, Any]
-    baseline: Baseline | None
-    """None only where the data folder holds no training labels to fit one to."""
+    labels: list[str]
+    class_metric: str
+    by_class: dict[str, float]
+    baseline: Baseline
     fingerprint: str
     """Covers the benchmark's version, its test items, their annotations and the conventions."""
-    audio_hash: str | None
+    audio_hash: str | None = None
     """Of the test items' files: it tells a re-encoded copy of a dataset from the original."""
-    partial: bool
-    synthetic: bool
-    quick: bool
+    partial: bool = False
+    synthetic: bool = False
+    quick: bool = False
     trained_on: list[str]
     overlap: Literal["yes", "no", "unknown"]
     """Whether the system trained or validated on any test item, by id or by audio."""
+    shared_groups: int | None = None
+    """How many test groups also had items in training or validation, if that is known."""
+    ignored: int = 0
+    """Predictions for items that are not scored: other splits', or unannotated ones."""
     excluded: dict[str, dict[str, str]]
     """By split, the tracks that could not be used, with the reasons."""
     provenance: dict[str, Any]
@@ -62,6 +70,10 @@ class Result(BaseModel, frozen=True):
     @property
     def score(self) -> Estimate:
         return self.metrics[self.primary]
+
+    def direction(self, metric: str) -> int:
+        """1 if higher is better, or else -1."""
+        return -1 if metric in self.lower_is_better else 1
 
     @property
     def caveats(self) -> list[str]:
@@ -78,10 +90,16 @@ class Result(BaseModel, frozen=True):
     def load(cls, folder: Path) -> "Result":
         path = folder / RECORD_FILE
         with reading(path, "a result"):
-            result = cls.model_validate_json(path.read_bytes())
-        if result.format > FORMAT:
-            raise BadFile(path, "was written by a newer musicbench. Upgrade to open it.")
-        return result.model_copy(update={"folder": folder})
+            fields = json.loads(path.read_bytes())
+            if fields.get("format", FORMAT) > FORMAT:
+                raise BadFile(path, "was written by a newer musicbench. Upgrade to open it.")
+            result = cls(**fields | {"folder": folder})
+            if not all(
+                math.isfinite(result.metrics[name].value)
+                for name in (result.primary, *result.metrics)
+            ):
+                raise BadFile(path, "holds a metric that is NaN or infinite.")
+        return result
 
     def save(self, folder: Path) -> None:
         (folder / RECORD_FILE).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")

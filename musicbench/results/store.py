@@ -16,8 +16,13 @@ from musicbench.files import digest, walk
 from musicbench.progress import say
 from musicbench.results.record import Result
 
-NAME = re.compile(r"\w[\w.,=+@ -]{0,119}(?<! )")
+# Any text that is one ordinary folder name.
+NAME = re.compile(r"[^./\\\s][^/\\\x00-\x1f]{0,119}(?<! )")
 WANDB_FOLDER = "wandb"
+OUR_FILES = {
+    *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npy", "figures"),
+    *("predictions.csv", "predictions", "history.csv", "model.ckpt"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,8 @@ class Slot:
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name) or self.name.lower() == WANDB_FOLDER:
             raise InputError(
-                f"'{self.name}' cannot name a result. Give --name up to 120 letters, digits, "
-                f"spaces and . , = + @ - _, starting with a letter or digit; not {WANDB_FOLDER}."
+                f"{self.name!r} cannot name a result, since it also names a folder: use up to 120 "
+                f"characters, with no slash and no dot or space in front, and not '{WANDB_FOLDER}'."
             )
 
     @property
@@ -91,15 +96,33 @@ class Slot:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def publish(self, staged: Path) -> Result:
-        """Move a complete result into place. The one that it replaces is deleted last."""
+    @contextmanager
+    def staging(self, data_hash: str) -> Iterator[Path]:
+        """An empty folder to fill. It becomes the result if all goes well."""
+        workspace = self.workspace(data_hash)
+        staged = workspace / "result"
+        shutil.rmtree(staged, ignore_errors=True)
+        staged.mkdir()
+        yield staged
         replaced = self._unfinished / f"replaced-{uuid4().hex}"
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if self.folder.exists():
-            self.folder.rename(replaced)
+            shutil.move(self.folder, replaced)
         shutil.move(staged, self.folder)
-        shutil.rmtree(replaced, ignore_errors=True)
-        return Result.load(self.folder)
+        if replaced.exists():  # the old result goes last, and whatever the user added to it stays
+            for entry in replaced.iterdir():
+                if entry.name not in OUR_FILES:
+                    shutil.move(entry, self.folder / entry.name)
+            shutil.rmtree(replaced)
+        shutil.rmtree(workspace)
+
+    def spare(self, *inputs: Path) -> None:
+        """Refuse to store a result over the very files that it is made from."""
+        for path in inputs:
+            if path.resolve().is_relative_to(self.folder.resolve()):
+                raise InputError(
+                    f"A result in {self.folder} would replace {path}. Choose another --name."
+                )
 
     @property
     def _unfinished(self) -> Path:

@@ -1,5 +1,6 @@
 """`model.ckpt`: weights, and a card with all that is needed to rebuild their task."""
 
+import inspect
 import zipfile
 from pathlib import Path
 from pickle import UnpicklingError
@@ -10,7 +11,7 @@ import torch
 from pydantic import BaseModel
 
 from musicbench.errors import BadFile, reading
-from musicbench.files import whole
+from musicbench.files import PathLike, checksum, digest, whole
 from musicbench.registry import MODELS, TASKS, look_up
 from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training
@@ -28,7 +29,8 @@ class Heard(BaseModel, frozen=True):
 
     datasets: list[str] = []
     items: list[str] = []
-    """Each as `dataset/id`."""
+    groups: list[str] = []
+    """Both as `dataset/name`."""
     audio_hashes: list[str] = []
     partial: bool = False
 
@@ -38,6 +40,7 @@ class Heard(BaseModel, frozen=True):
         return cls(
             datasets=[dataset],
             items=[f"{dataset}/{item}" for item in audio],
+            groups=sorted({f"{dataset}/{i.group}" for subset in subsets for i in subset.items}),
             audio_hashes=[each.source_hash for each in audio.values()],
             partial=any(subset.partial for subset in subsets),
         )
@@ -66,16 +69,34 @@ class Card(BaseModel, frozen=True):
 
     def build(self) -> Task:
         """The task with a fresh model, whose weights follow from the seed."""
-        task = resolve_name(look_up("task", self.task, TASKS).module)
-        model = resolve_name(look_up("model", self.model, MODELS).module)
+        task, model = self._classes()
         torch.manual_seed(self.training.seed)
         network = model(task.outputs(self.labels), **self.options)
         return task(network, scorer_for(self.task, self.labels), self.training, self.primary)
+
+    def code_hash(self) -> str:
+        """Of the source beside the task, the model and the scorer: after an edit, a run is new."""
+        classes = *self._classes(), type(scorer_for(self.task))
+        folders = [Path(inspect.getfile(each)).parent for each in classes]
+        return digest([checksum(file) for each in folders for file in sorted(each.glob("*.py"))])[
+            :12
+        ]
+
+    def _classes(self) -> tuple[Any, Any]:
+        trainable = {name: task.module for name, task in TASKS.items() if task.module}
+        task, model = look_up("task", self.task, trainable), look_up("model", self.model, MODELS)
+        return resolve_name(task), resolve_name(model.module)
 
 
 def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:
     with whole(path) as scratch, scratch.open("wb") as stream:
         torch.save({"musicbench": card.model_dump(mode="json"), "state_dict": weights}, stream)
+
+
+def checkpoint_file(place: PathLike) -> Path:
+    """The checkpoint that a user means: a file, or the one in a result's folder."""
+    path = Path(place).expanduser()
+    return path / CHECKPOINT_FILE if path.is_dir() else path
 
 
 def load_checkpoint(path: Path) -> tuple[Card, Task]:

@@ -5,6 +5,7 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import torch
@@ -34,13 +35,15 @@ def quiet_trainer(**options: Any) -> Iterator[Trainer]:
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        with warnings.catch_warnings():
+        # Under SLURM, Lightning loads any `hpc_ckpt` file in its root folder, whoever left it.
+        with warnings.catch_warnings(), TemporaryDirectory() as empty:
             warnings.simplefilter("ignore", PossibleUserWarning)  # advice on workers and the like
             warnings.filterwarnings("ignore", category=FutureWarning, module="lightning")
             yield Trainer(
                 accelerator=device(),
                 devices=1,
                 plugins=LightningEnvironment(),  # inside a SLURM job this is still one process
+                default_root_dir=empty,
                 logger=False,
                 enable_checkpointing=False,
                 enable_progress_bar=False,

@@ -9,7 +9,7 @@ from musicbench.errors import InputError
 from musicbench.files import PathLike, checksum
 from musicbench.results.record import Result
 from musicbench.results.store import Slot
-from musicbench.runner.checkpoint import load_checkpoint
+from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
 from musicbench.runner.job import Job, execute_all
 from musicbench.runner.plan import make_plan
 
@@ -30,7 +30,7 @@ def evaluate(
     """
     if not targets:
         raise InputError("Name a benchmark to evaluate on. See `musicbench list`.")
-    path = Path(checkpoint).expanduser()
+    path = checkpoint_file(checkpoint)
     card, _ = load_checkpoint(path)
     plan, weights = make_plan(targets, data_folder(data), [card.task]), checksum(path)
     name = f"{card.model}-{weights[:8]}" if name is None else name
@@ -43,12 +43,13 @@ def evaluate(
                 f"but {benchmark.name} has {', '.join(labels)}."
             )
         request: dict[str, Any] = {"model": card.model, "checkpoint": weights}
-        request |= {"musicbench": __version__, "benchmark_version": benchmark.version}
+        request |= {
+            "musicbench": __version__,
+            "code": card.code_hash(),
+            "benchmark_version": benchmark.version,
+        }
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
-        if path.resolve().is_relative_to(slot.folder.resolve()):
-            raise InputError(
-                f"A result in {slot.folder} would replace {path}. Choose another --name."
-            )
+        slot.spare(path)
         slot.finished()
         jobs.append(Job(benchmark, dataset, card, slot, checkpoint=path))
     plan.report_absent()

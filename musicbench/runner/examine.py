@@ -1,24 +1,23 @@
 """Testing a checkpoint, as it is on disk, and filling a result's folder."""
 
-import platform
 import time
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.datamodules.splits import annotated
 from musicbench.errors import some
+from musicbench.formats.answers import find_answers
+from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE
+from musicbench.formats.ids import match_ids
 from musicbench.progress import say, warn
 from musicbench.reports.figures import draw_figures
-from musicbench.results.assess import Exam
+from musicbench.results.assess import Exam, environment
 from musicbench.results.record import Result
 from musicbench.runner import engine
 from musicbench.runner.checkpoint import load_checkpoint
-
-LIBRARIES = ("musicbench", "torch", "lightning", "numpy", "soundfile", "soxr", "mir_eval")
+from musicbench.scoring.scorer import Scorer
 
 
 def examine(
@@ -32,29 +31,28 @@ def examine(
 ) -> None:
     card, task = load_checkpoint(checkpoint)
     benchmark, dataset, test = data.benchmark, data.dataset, data.subset("test")
+    training = annotated(benchmark, dataset, "train", task.scorer.annotation).items
+    exam = Exam(
+        benchmark.name, benchmark.version, benchmark.primary, task.scorer, test.items, training
+    )
     say(f"  testing on {len(test.items)} items")
-    started = time.monotonic()
     with engine.quiet_trainer() as trainer:
+        started = time.monotonic()
         answers: Any = trainer.predict(task, datamodule=data)
+        speed = sum(audio.seconds for audio in test.audio.values()) / (time.monotonic() - started)
     measured = {
-        "test_seconds": round(time.monotonic() - started, 1),
+        "times_real_time": float(f"{speed:.3g}"),
         "device": engine.device_name(),
         "parameters": sum(weight.numel() for weight in task.parameters()),
         "threshold": task.threshold.item(),
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        **environment("torch", "lightning", "soundfile", "soxr"),
     }
 
-    exam = Exam(benchmark, task.scorer, test.items)
-    predictions = exam.store(dict(answers), folder)
-    outcomes = exam.judge(predictions, folder / "outcomes.csv")
-    training = annotated(benchmark, dataset, "train", task.scorer.annotation).items
-    seconds = {item: audio.seconds for item, audio in test.audio.items()}
+    predictions = _as_stored(dict(answers), task.scorer, folder)
     if overlap := card.heard.among(dataset.name, test):
         warn(f"The model trained or validated on these test items: {some(overlap)}.")
     result = Result(
-        **exam.scored_fields(outcomes),
-        baseline=exam.baseline(outcomes, training, seconds, folder / "outcomes-trivial.csv"),
+        **exam.assess(predictions, folder),
         system=system,
         model=card.model,
         group_unit=dataset.group_unit,
@@ -64,8 +62,20 @@ def examine(
         quick=card.quick,
         trained_on=card.heard.datasets,
         overlap="yes" if overlap else "no",
+        shared_groups=len({f"{dataset.name}/{i.group}" for i in test.items} & {*card.heard.groups}),
         excluded={split: each.excluded for split, each in data.subsets.items() if each.excluded},
         provenance={**provenance, **measured},
     )
     draw_figures(result, exam.references, predictions, history, folder / "figures")
     result.save(folder)
+
+
+def _as_stored(predictions: Mapping[str, Any], scorer: Scorer, folder: Path) -> dict[str, Any]:
+    """Write predictions and read them back as `score` would: what is scored is what is kept."""
+    form = scorer.form
+    place = folder / (PREDICTIONS_FOLDER if form.item_suffix else PREDICTIONS_TABLE)
+    form.write(predictions, place if form.item_suffix else folder)
+    answers = find_answers(place, form)
+    ids = match_ids([answer.name for answer in answers], predictions)
+    loaded = {item or each.name: each.load() for item, each in zip(ids, answers, strict=True)}
+    return form.settle(loaded, scorer.labels)

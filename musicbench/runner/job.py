@@ -1,6 +1,5 @@
 """One system on one benchmark, from its data to its result folder."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.errors import Incomplete, InputError, some
 from musicbench.files import digest
+from musicbench.formats.tables import write_table
 from musicbench.progress import console, say
 from musicbench.reports.tracking import Tracker
 from musicbench.results.record import Result
@@ -21,8 +21,8 @@ from musicbench.runner.checkpoint import (
     save_checkpoint,
 )
 from musicbench.runner.examine import examine
-from musicbench.runner.train import Keeper, train
-from musicbench.scoring.tables import write_table
+from musicbench.runner.train import train
+from musicbench.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -42,31 +42,32 @@ class Job:
             if finished := slot.finished(data_hash):
                 say("  already done with these settings and data")
                 return finished
-            workspace = slot.workspace(data_hash)
-            staged = workspace / "result"
-            shutil.rmtree(staged, ignore_errors=True)
             with Tracker(
                 slot.out, slot.name, slot.benchmark, slot.request, wandb_project
             ) as tracker:
-                provenance, history = {"request": slot.request, "data_hash": data_hash}, []
-                if not self.checkpoint:
-                    kept = train(task, data, workspace, tracker)
-                    self._keep(kept, data, staged)
-                    provenance, history = provenance | kept.provenance, kept.history
-                weights = self.checkpoint or staged / CHECKPOINT_FILE
-                examine(
-                    weights, data, staged, system=slot.name, provenance=provenance, history=history
-                )
-                result = slot.publish(staged)
-                shutil.rmtree(workspace)
+                with slot.staging(data_hash) as staged:
+                    self._fill(staged, data, task, data_hash, tracker)
+                result = Result.load(slot.folder)
+                say(f"  stored in {slot.folder}")
                 tracker.log_result(result, slot.folder)
         return result
 
-    def _keep(self, kept: Keeper, data: BenchmarkDataModule, staged: Path) -> None:
-        heard = Heard.of(self.dataset.name, data.subset("train"), data.subset("validation"))
-        card = self.card.model_copy(update={"heard": heard})
-        save_checkpoint(card, kept.best_weights, staged / CHECKPOINT_FILE)
-        write_table(staged / "history.csv", kept.history)
+    def _fill(
+        self, staged: Path, data: BenchmarkDataModule, task: Task, data_hash: str, tracker: Tracker
+    ) -> None:
+        provenance, history = {"request": self.slot.request, "data_hash": data_hash}, []
+        weights = self.checkpoint or staged / CHECKPOINT_FILE
+        if not self.checkpoint:
+            kept = train(task, data, self.slot.workspace(data_hash), tracker)
+            heard = Heard.of(self.dataset.name, data.subset("train"), data.subset("validation"))
+            save_checkpoint(
+                self.card.model_copy(update={"heard": heard}), kept.best_weights, weights
+            )
+            write_table(staged / "history.csv", kept.history)
+            provenance, history = provenance | kept.provenance, kept.history
+        examine(
+            weights, data, staged, system=self.slot.name, provenance=provenance, history=history
+        )
 
 
 def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
@@ -76,12 +77,16 @@ def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
         say(f"[{number}/{len(jobs)}] {job.benchmark.name}", "bold")
         try:
             results.append(job.execute(wandb_project))
+        except KeyboardInterrupt:
+            say("Stopped. Repeat the command to resume.")
+            raise
         except Exception as error:
             if len(jobs) == 1 and isinstance(error, InputError):
                 raise
             if not isinstance(error, InputError | OSError | FloatingPointError):
                 console.print_exception()
-            say(f"  failed: {error}", "red")
+            if number < len(jobs):
+                say(f"  failed: {error}", "red")
             failures[job.benchmark.name] = error
     if failures:
         raise Incomplete(results, failures)

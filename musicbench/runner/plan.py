@@ -6,8 +6,9 @@ from pathlib import Path
 
 from musicbench.benchmark import Benchmark, benchmarks, suites
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.locate import dataset_class, open_dataset
-from musicbench.errors import BadFile, InputError, unknown
+from musicbench.datamodules.locate import better_folder, dataset_class, open_dataset
+from musicbench.errors import BadFile, InputError, some, unknown
+from musicbench.files import flattened
 from musicbench.progress import say
 from musicbench.registry import TASKS
 
@@ -32,27 +33,29 @@ def make_plan(targets: Sequence[str], data: Path | None, tasks: Sequence[str]) -
     A benchmark named outright must be able to run. The others run if their data is found.
     """
     known = benchmarks()
-    targets = [target.strip().lower() for target in targets]
+    targets = [target.strip().lower() for target in flattened(targets)]
     meant = {
         each.name: each for target in targets or [EVERYTHING] for each in _expand(target, data)
     }
-    for target in targets:
-        if target in known and known[target].task not in tasks:
-            raise InputError(f"This model cannot run {target}: it is for {' and '.join(tasks)}.")
     servable = [each for each in meant.values() if each.task in tasks]
-    if not servable:
-        raise InputError(f"This model cannot run {targets[0]}: it is for {' and '.join(tasks)}.")
+    for target in targets:
+        if not any(each.task in tasks for each in _expand(target, None)):
+            if not any(TASKS[each.task].module for each in _expand(target, None)):
+                raise InputError(f"{target} has no model to train. Enter predictions with `score`.")
+            raise InputError(f"This model cannot run {target}: it is for {' and '.join(tasks)}.")
 
     names = dict.fromkeys(each.dataset for each in servable)
     datasets = {name: open_dataset(name, data) for name in names}
     absent = [dataset for dataset in datasets.values() if not _worth_trying(dataset)]
     runnable = [each for each in servable if datasets[each.dataset] not in absent]
     needed = [datasets[known[target].dataset] for target in targets if target in known]
+    if not servable:
+        raise InputError(f"Only generated music has {some(targets)}. Name its benchmark outright.")
     if lacking := [dataset for dataset in absent if dataset in needed or not runnable]:
-        where = f"Found no audio in {data} for" if data else "Give --data (or MUSICBENCH_DATA) for"
+        where = f"Found no folder with audio in {data} for" if data else "Give --data for"
         raise InputError(
-            f"{where} these datasets. It takes the folder that holds one subfolder a dataset.\n"
-            + _how_to_get(lacking)
+            f"{where} these datasets. It takes the folder that holds one subfolder a dataset."
+            f"{better_folder(data)}\n" + _how_to_get(lacking)
         )
     return Plan(runnable, datasets, absent)
 

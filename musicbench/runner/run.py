@@ -57,15 +57,20 @@ def run(
             "Name benchmarks, tasks or suites, or else give --all. See `musicbench list`."
         )
     model = model and model.lower()
-    tasks = look_up("model", model, MODELS).tasks if model else tuple(TASKS)
+    defaults = {task: entry.default_model for task, entry in TASKS.items() if entry.default_model}
+    tasks = look_up("model", model, MODELS).tasks if model else tuple(defaults)
     plan, changes = make_plan(targets, data_folder(data), tasks), dict(settings or {})
     jobs = []
     for benchmark in plan.benchmarks:
         dataset = plan.datasets[benchmark.dataset]
-        card = _card(benchmark, dataset, model, changes, quick)
+        card = _card(benchmark, dataset, model or defaults[benchmark.task], changes, quick)
         chosen = card.training.model_dump(exclude={"workers"}) | card.options
         request = {"model": card.model, "quick": quick, **chosen}
-        request |= {"musicbench": __version__, "benchmark_version": benchmark.version}
+        request |= {
+            "musicbench": __version__,
+            "code": card.code_hash(),
+            "benchmark_version": benchmark.version,
+        }
         if name is None:
             name = _default_name(
                 model, {key: chosen[key] for key in chosen if key in changes}, quick
@@ -78,16 +83,15 @@ def run(
     say(f"Running on {engine.device_name()}, into {Path(out, str(name))}:", "bold")
     for job in jobs:
         training = job.card.training
-        steps = f"{training.epochs} epochs of {training.epoch_steps} steps"
+        steps = f"{training.epochs} x {training.epoch_steps} steps"
         say(f"  {job.benchmark.name}: {job.card.model}, {steps}")
     return execute_all(jobs, wandb_project)
 
 
 def _card(
-    benchmark: Benchmark, dataset: Dataset, model: str | None, changes: dict[str, Any], quick: bool
+    benchmark: Benchmark, dataset: Dataset, model: str, changes: dict[str, Any], quick: bool
 ) -> Card:
     """Later sources win: the model's recipe, the benchmark's budget, `quick`, then `changes`."""
-    model = model or TASKS[benchmark.task].default_model
     network = resolve_name(MODELS[model].module)
     training = Training(**getattr(network, "recipe", {}) | benchmark.budget)
     training, options = apply_settings(changes, training.shortened() if quick else training, model)

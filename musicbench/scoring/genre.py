@@ -6,17 +6,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from musicbench.scoring.labels import Labels, LabelScorer
-from musicbench.scoring.scorer import Outcomes, Trivial
+from musicbench.formats.labels import Labels, OneLabelForm
+from musicbench.scoring.labels import LabelScorer
+from musicbench.scoring.scorer import Outcomes, Trivial, weighted_mean
 
 
 class GenreScorer(LabelScorer[str]):
     annotation = "genre"
-    column = "label"
+    form = OneLabelForm()
+    item_metric = "correct"
     headline = ("accuracy", "f1_macro")
     conventions = {"macro_over": "labels in the references or predictions"}
 
@@ -28,13 +29,10 @@ class GenreScorer(LabelScorer[str]):
         counts = self.counts(outcomes, weights)
         occurs = np.sum(counts, axis=0) > 0
         return {
-            "accuracy": weights @ outcomes["correct"] / weights.sum(axis=1),
+            "accuracy": weighted_mean(outcomes["correct"], weights),
             "f1_macro": counts.f1().mean(axis=1, where=occurs & ~self.lost(outcomes, weights)),
         }
 
     def trivial(self, references: Sequence[str]) -> Trivial[Labels]:
         [(commonest, _)] = Counter(sorted(references)).most_common(1)
         return Trivial(f"always {commonest}", lambda seconds: Labels((commonest,)))
-
-    def describe(self, prediction: Labels) -> dict[str, Any]:
-        return super().describe(prediction) | {"label": next(iter(prediction.chosen), None)}

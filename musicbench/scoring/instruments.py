@@ -7,36 +7,39 @@
 - `f1/`, `precision/`, `recall/` and `accuracy/<instrument>`.
 """
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from musicbench.errors import InputError
-from musicbench.scoring.labels import Labels, LabelScorer
-from musicbench.scoring.scorer import Outcomes, Trivial
+from musicbench.formats.labels import LabelForm, Labels
+from musicbench.scoring.labels import LabelScorer
+from musicbench.scoring.ranking import scores_of
+from musicbench.scoring.scorer import Outcomes, Trivial, mean_of_defined, weighted_mean
 
 
 class InstrumentScorer(LabelScorer[Collection[str]]):
     annotation = "instruments"
-    column = "labels"
+    form = LabelForm()
+    item_metric = "item_f1"
     headline = ("f1_micro", "f1_macro", "exact_match")
     conventions = {"macro_over": "all labels", "zero_division": 0}
 
     def outcome(self, reference: Collection[str], prediction: Labels) -> dict[str, float]:
-        row = {"exact_match": float(set(reference) == set(prediction.chosen))}
+        true, chosen = set(reference), set(prediction.chosen)
+        f1 = 2 * len(true & chosen) / (len(true) + len(chosen)) if true or chosen else 1.0
+        row = {"exact_match": float(true == chosen), "item_f1": f1}
         row |= self.label_outcome(reference, prediction.chosen)
         if prediction.scores is not None:
-            row["lrap"] = ranking_precision(set(reference), prediction.scores)
+            row["lrap"] = ranking_precision(true, scores_of(prediction, true, self.labels))
         return row
 
     def summarise(self, outcomes: Outcomes, weights: np.ndarray) -> dict[str, np.ndarray]:
         counts, lost = self.counts(outcomes, weights), self.lost(outcomes, weights)
-        averaged = {name: column for name, column in outcomes.items() if "/" not in name}
+        averaged = outcomes.keys() & {"exact_match", "lrap"}
         metrics = {
             "f1_micro": counts.pooled().f1(),
-            "f1_macro": np.ma.array(counts.f1(), mask=lost).mean(axis=1).filled(np.nan),
-            **super().summarise(averaged, weights),
+            "f1_macro": mean_of_defined(np.where(lost, np.nan, counts.f1())),
+            **{name: weighted_mean(outcomes[name], weights) for name in sorted(averaged)},
         }
         by_label = {
             "f1": np.where(lost, np.nan, counts.f1()),
@@ -66,8 +69,6 @@ class InstrumentScorer(LabelScorer[Collection[str]]):
 
 def ranking_precision(true: set[str], scores: Mapping[str, float]) -> float:
     """For each true label, the share of labels scored at least as high that are true; the mean."""
-    if not all(map(math.isfinite, scores.values())):
-        raise InputError(f"Cannot rank scores that are NaN or infinite: {dict(scores)}.")
     shares = []
     for label in sorted(true):
         at_least_as_high = {other for other, score in scores.items() if score >= scores[label]}

@@ -1,21 +1,13 @@
-"""What the tasks that name classes share: the prediction, its table, and per-class counts."""
+"""What the tasks that choose among classes share: per-class counts."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from musicbench.errors import unknown
+from musicbench.formats.labels import Labels
 from musicbench.scoring.scorer import Outcomes, Reference, Scorer
-from musicbench.scoring.tables import PREDICTIONS_TABLE, read_table, write_table
-
-
-class Labels(NamedTuple):
-    """The labels that a system chose and, if it has them, its score for every label."""
-
-    chosen: tuple[str, ...]
-    scores: dict[str, float] | None = None
 
 
 class Counts(NamedTuple):
@@ -39,8 +31,7 @@ class Counts(NamedTuple):
 
 
 class LabelScorer(Scorer[Reference, Labels]):
-    column: str
-    """The column of the predictions table that holds the chosen labels."""
+    class_metric = "f1"
 
     def label_outcome(self, true: Collection[str], chosen: Collection[str]) -> dict[str, float]:
         for label in (*true, *chosen):
@@ -73,25 +64,10 @@ class LabelScorer(Scorer[Reference, Labels]):
         true, _ = self.indicators(outcomes)
         return true.any(axis=0) & (weights @ true == 0)
 
-    def write(self, predictions: Mapping[str, Labels], folder: Path) -> None:
-        rows = [
-            {"id": item, self.column: ";".join(labels.chosen), **(labels.scores or {})}
-            for item, labels in predictions.items()
-        ]
-        write_table(folder / PREDICTIONS_TABLE, rows)
-
-    def read(self, folder: Path) -> dict[str, Labels]:
-        rows = read_table(folder / PREDICTIONS_TABLE, ["id", self.column])
-        return {row["id"]: self._from_row(row) for row in rows}
-
-    def _from_row(self, row: Mapping[str, str]) -> Labels:
-        chosen = tuple(label for label in row[self.column].split(";") if label)
-        if any(label.lower() not in row for label in self.labels):
-            return Labels(chosen)
-        return Labels(chosen, {label: float(row[label.lower()]) for label in self.labels})
-
-    def describe(self, prediction: Labels) -> dict[str, Any]:
-        return {self.column: list(prediction.chosen), "scores": prediction.scores}
+    def by_class(self, outcomes: Outcomes, references: Sequence[Reference]) -> dict[str, float]:
+        counts = self.counts(outcomes, np.ones((1, len(references))))
+        occurs, f1 = np.sum(counts, axis=0)[0] > 0, counts.f1()[0]
+        return {label: f1[index] for index, label in enumerate(self.labels) if occurs[index]}
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

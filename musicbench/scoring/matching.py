@@ -5,9 +5,8 @@ sorted search finds the few candidates. Pairs are index arrays `[2, pairs]`, ref
 """
 
 import numpy as np
-from mir_eval.util import _bipartite_match
 
-from musicbench.scoring.notes import Notes
+from musicbench.formats.midi import Notes
 
 ONSET_TOLERANCE = 0.05  # seconds
 PITCH_TOLERANCE = 0.5  # semitones
@@ -52,6 +51,10 @@ def one_to_one(candidates: np.ndarray) -> np.ndarray:
     """A largest set of candidates that uses no note twice."""
     ref, est = candidates
     contested = (np.bincount(ref)[ref] > 1) | (np.bincount(est)[est] > 1)
+    if not contested.any():
+        return candidates
+    from mir_eval.util import _bipartite_match  # a second to import, and often not needed
+
     # The velocity score depends on which largest set is taken, so mir_eval's own matcher settles
     # the contested notes, given in the order in which mir_eval would give them.
     graph: dict[int, list[int]] = {}

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from musicbench.errors import InputError, some
 from musicbench.files import digest
+from musicbench.formats.form import Form
 from musicbench.registry import TASKS, look_up
 
 Reference = TypeVar("Reference")
@@ -43,15 +43,21 @@ class Scorer(ABC, Generic[Reference, Prediction]):
 
     annotation: str
     """The attribute of a dataset's track that holds the reference."""
+    form: Form
+    """How its predictions are read, written and shown."""
     headline: tuple[str, ...]
     """The metrics worth a line in a short table."""
     lower_is_better: tuple[str, ...] = ()
     conventions: dict[str, Any]
     """Every choice that moves a number. It is stored with a result and enters its fingerprint."""
-    item_suffix: str | None = None
-    """Set where predictions are stored as one file an item, and not as one table."""
+    item_metric: str
+    """The outcome column that says best how one item fared; higher is better."""
+    class_metric: str | None = None
+    """What `by_class` gives, if it is not the mean of `item_metric`."""
 
     def __init__(self, labels: Sequence[str] = ()) -> None:
+        if isinstance(labels, int):
+            raise InputError("Give the labels' names, not their number.")
         self.labels = tuple(labels)
 
     @abstractmethod
@@ -63,23 +69,24 @@ class Scorer(ABC, Generic[Reference, Prediction]):
 
         NaN marks a resample in which a metric is undefined. By default, the mean of each column.
         """
-        return {name: weights @ column / weights.sum(axis=1) for name, column in outcomes.items()}
+        return {name: weighted_mean(column, weights) for name, column in outcomes.items()}
 
     @abstractmethod
     def trivial(self, references: Sequence[Reference]) -> Trivial[Prediction]:
         """The baseline that fits these training references."""
 
-    @abstractmethod
-    def write(self, predictions: Mapping[str, Prediction], folder: Path) -> None:
-        """Store predictions in `folder`, in the field's usual form."""
+    def length(self, reference: Reference) -> float:
+        """The seconds that a trivial prediction must fill, where predictions unfold in time."""
+        return 0.0
 
-    @abstractmethod
-    def read(self, folder: Path) -> dict[str, Prediction]:
-        """Load what `write` stored."""
+    def class_of(self, reference: Reference) -> str | None:
+        """The class that an item is reported under, if the task has classes."""
+        return None
 
-    @abstractmethod
-    def describe(self, prediction: Prediction) -> dict[str, Any]:
-        """A prediction in brief, as JSON values."""
+    def by_class(self, outcomes: Outcomes, references: Sequence[Reference]) -> dict[str, float]:
+        classes = np.array([self.class_of(reference) or "" for reference in references])
+        scores = outcomes[self.item_metric]
+        return {name: scores[classes == name].mean() for name in sorted({*classes.tolist()} - {""})}
 
     def canonical(self, reference: Reference) -> Any:
         """A reference as JSON values that are the same on every machine, for the fingerprint."""
@@ -105,7 +112,20 @@ class Scorer(ABC, Generic[Reference, Prediction]):
     def metrics(self, outcomes: Outcomes) -> dict[str, float]:
         """The metrics with every item counted once."""
         once = np.ones((1, len(next(iter(outcomes.values())))))
-        return {name: float(value[0]) for name, value in self.summarise(outcomes, once).items()}
+        values = self.summarise(outcomes, once)
+        return {name: float(value[0]) for name, value in values.items() if not np.isnan(value[0])}
+
+
+def weighted_mean(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`[resamples]`; NaN where no item has weight."""
+    total = weights.sum(axis=1)
+    return weights @ column / np.where(total > 0, total, np.nan)
+
+
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    """The mean over `[resamples, labels]` of the labels that are not NaN."""
+    count = (~np.isnan(values)).sum(axis=1)
+    return np.nansum(values, axis=1) / np.where(count > 0, count, np.nan)
 
 
 def scorer_for(task: str, labels: Sequence[str] = ()) -> Scorer:

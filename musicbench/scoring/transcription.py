@@ -2,23 +2,20 @@
 
 - `note_*`: the right pitch, with the onset within 50 ms.
 - `note_offset_*`: also the offset, within 50 ms or 20% of the note's length.
-- `note_offset_velocity_*`: also the velocity.
+- `note_offset_velocity_*`: also the velocity. Absent if either side has none.
 - `frame_*`: which keys sound, every 10 ms.
 
 Each comes as `_f1`, `_precision` and `_recall`.
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from musicbench.errors import InputError
-from musicbench.files import walk
+from musicbench.formats.midi import NOTE, Notes, as_notes
+from musicbench.formats.notes import NoteForm, validated
 from musicbench.scoring import matching
-from musicbench.scoring.notes import NOTE, Notes, as_notes, read_midi, write_midi
 from musicbench.scoring.scorer import Scorer, Trivial
 
 FRAMES_PER_SECOND = 100
@@ -27,7 +24,8 @@ FRAMES_PER_SECOND = 100
 class TranscriptionScorer(Scorer[Notes, Notes]):
     annotation = "notes"
     headline = ("note_f1", "note_offset_f1", "frame_f1")
-    item_suffix = ".mid"
+    form = NoteForm()
+    item_metric = "note_f1"
     conventions = {
         "onset_tolerance": matching.ONSET_TOLERANCE,
         "offset_tolerance": matching.OFFSET_TOLERANCE,
@@ -38,23 +36,22 @@ class TranscriptionScorer(Scorer[Notes, Notes]):
     }
 
     def outcome(self, reference: Notes, prediction: Notes) -> dict[str, float]:
-        _validate(reference)
-        _validate(prediction)
-        candidates = matching.onset_candidates(reference, prediction)
+        candidates = matching.onset_candidates(validated(reference), validated(prediction))
         by_onset = matching.one_to_one(candidates)
         by_offset = matching.one_to_one(
             matching.agreeing_in_offset(reference, prediction, candidates)
         )
-        by_velocity = matching.agreeing_in_velocity(reference, prediction, by_offset)
+        by_velocity = None
+        if np.isfinite(reference["velocity"]).all() and np.isfinite(prediction["velocity"]).all():
+            by_velocity = matching.agreeing_in_velocity(reference, prediction, by_offset)
         notes = len(reference), len(prediction)
         cells = sounding_cells(reference), sounding_cells(prediction)
         shared_cells = sum(cells) - sounding_cells(np.concatenate([reference, prediction]))
-        return {
-            **_scores("note", by_onset.shape[1], *notes),
-            **_scores("note_offset", by_offset.shape[1], *notes),
-            **_scores("note_offset_velocity", by_velocity.shape[1], *notes),
-            **_scores("frame", shared_cells, *cells),
-        }
+        row = _scores("note", by_onset.shape[1], *notes)
+        row |= _scores("note_offset", by_offset.shape[1], *notes)
+        if by_velocity is not None:
+            row |= _scores("note_offset_velocity", by_velocity.shape[1], *notes)
+        return row | _scores("frame", shared_cells, *cells)
 
     def trivial(self, references: Sequence[Notes]) -> Trivial[Notes]:
         """The commonest key, struck over and over for the median length of a note."""
@@ -68,19 +65,12 @@ class TranscriptionScorer(Scorer[Notes, Notes]):
             ),
         )
 
-    def write(self, predictions: Mapping[str, Notes], folder: Path) -> None:
-        for item, notes in predictions.items():
-            write_midi(notes, folder / f"{item}{self.item_suffix}")
-
-    def read(self, folder: Path) -> dict[str, Notes]:
-        return {f.stem: read_midi(f) for f in walk(folder) if f.suffix == self.item_suffix}
-
-    def describe(self, prediction: Notes) -> dict[str, Any]:
-        return {"notes": len(prediction)}
+    def length(self, reference: Notes) -> float:
+        return reference["offset"].max(initial=0)
 
     def canonical(self, reference: Notes) -> str:
         millionths = np.stack([reference[field] for field in NOTE.names or ()]) * 1e6
-        return hashlib.sha256(millionths.round().astype("<i8").tobytes()).hexdigest()
+        return hashlib.sha256(np.nan_to_num(millionths).round().astype("<i8").tobytes()).hexdigest()
 
 
 def sounding_cells(notes: Notes) -> int:
@@ -103,11 +93,3 @@ def _scores(name: str, hits: int, in_reference: int, in_estimate: int) -> dict[s
         f"{name}_precision": hits / in_estimate if hits else 0.0,
         f"{name}_recall": hits / in_reference if hits else 0.0,
     }
-
-
-def _validate(notes: Notes) -> None:
-    valid = (notes["onset"] >= 0) & (notes["offset"] > notes["onset"])
-    valid &= np.isfinite(notes["offset"] + notes["pitch"] + notes["velocity"])
-    if not valid.all():
-        problem = "it must be finite, start at 0 s or later, and end after it starts"
-        raise InputError(f"Cannot score the note {notes[~valid][0]}: {problem}.")

@@ -17,7 +17,7 @@ from musicbench.metrics import ScorerMetric
 from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
 
-SILENCE = 1e-5  # a peak below one step of 16-bit audio
+SILENCE = 1e-4  # a peak of -80 dB: the dither of 16-bit audio is below it
 WINDOWS_AT_ONCE = {"cpu": 8, "cuda": 64}
 WARM_UP = 0.1  # of all steps
 
@@ -64,7 +64,7 @@ class Task(LightningModule, ABC):
         """Where to place windows. They may reach past either end, where there is silence."""
 
     @abstractmethod
-    def merge(self, activations: Tensor, samples: int) -> Tensor:
+    def merge(self, activations: Tensor, audio: Tensor) -> Tensor:
         """From `[windows, ...]` to the activation of the whole recording."""
 
     @abstractmethod
@@ -145,9 +145,7 @@ class Task(LightningModule, ABC):
     def _activation(self, logits: Tensor, audio: Tensor) -> np.ndarray:
         if not logits.isfinite().all():
             raise FloatingPointError("The model's output is NaN or infinite. Try a lower lr.")
-        activation = self.merge(self.activate(logits), len(audio)).numpy()
-        is_silent = torch.linalg.vector_norm(audio, math.inf) < SILENCE
-        return np.zeros_like(activation) if is_silent else activation
+        return self.merge(self.activate(logits), audio).numpy()
 
 
 class ClipTask(Task):
@@ -157,8 +155,10 @@ class ClipTask(Task):
         last = max(0, samples - self.window)
         return np.linspace(0, last, math.ceil(2 * last / self.window) + 1).astype(int).tolist()
 
-    def merge(self, activations: Tensor, samples: int) -> Tensor:
-        return activations.mean(dim=0)
+    def merge(self, activations: Tensor, audio: Tensor) -> Tensor:
+        starts = self.window_starts(len(audio))
+        heard = [_is_audible(audio[start : start + self.window]) for start in starts]
+        return activations[heard].sum(dim=0) / max(1, sum(heard))  # silence has no vote
 
 
 class FrameTask(Task):
@@ -176,9 +176,13 @@ class FrameTask(Task):
         firsts = range(0, samples // self.hop + 1, self.kept)
         return [(first - self.margin) * self.hop for first in firsts]
 
-    def merge(self, activations: Tensor, samples: int) -> Tensor:
+    def merge(self, activations: Tensor, audio: Tensor) -> Tensor:
         middles = activations[:, self.margin : self.margin + self.kept]
-        return middles.flatten(0, 1)[: samples // self.hop + 1]
+        return middles.flatten(0, 1)[: len(audio) // self.hop + 1] * _is_audible(audio)
+
+
+def _is_audible(audio: Tensor) -> bool:
+    return bool(torch.linalg.vector_norm(audio, math.inf) >= SILENCE)
 
 
 def _cut(audio: Tensor, start: int, length: int) -> Tensor:

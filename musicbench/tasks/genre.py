@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from musicbench.scoring.labels import Labels
+from musicbench.formats.labels import Labels
 from musicbench.tasks.base import ClipTask
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from musicbench.scoring.labels import Labels
+from musicbench.formats.labels import Labels
 from musicbench.tasks.base import ClipTask
 
 

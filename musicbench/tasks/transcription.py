@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from musicbench.scoring.notes import KEYS, LOWEST_KEY, NOTE, Notes
+from musicbench.formats.midi import KEYS, LOWEST_KEY, NOTE, Notes
 from musicbench.tasks import augment
 from musicbench.tasks.base import FrameTask
 

@@ -9,7 +9,7 @@ import torch
 
 import musicbench
 from musicbench.errors import Incomplete, InputError
-from musicbench.scoring.notes import read_midi
+from musicbench.formats.midi import read_midi
 from tests import releases
 from tests.helpers import cli, save, sine, write
 

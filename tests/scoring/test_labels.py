@@ -3,10 +3,10 @@ import pytest
 from sklearn import metrics as sklearn
 
 from musicbench.errors import InputError
+from musicbench.formats.labels import Labels
 from musicbench.scoring.bootstrap import estimate
 from musicbench.scoring.genre import GenreScorer
 from musicbench.scoring.instruments import InstrumentScorer
-from musicbench.scoring.labels import Labels
 
 LABELS = np.array(list("abcde"))
 

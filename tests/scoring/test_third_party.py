@@ -8,7 +8,7 @@ import pytest
 
 from musicbench.datamodules.gtzan import clip_id
 from musicbench.datamodules.locate import open_dataset
-from musicbench.scoring.notes import as_notes
+from musicbench.formats.midi import as_notes
 from musicbench.scoring.tempo import TempoScorer, read_tempo
 from musicbench.scoring.transcription import TranscriptionScorer
 

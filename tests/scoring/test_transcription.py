@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from musicbench.errors import BadFile, InputError
-from musicbench.scoring.notes import as_notes, read_midi, sustain, write_midi
+from musicbench.formats.midi import as_notes, read_midi, sustain, write_midi
 from musicbench.scoring.transcription import TranscriptionScorer
 from tests.helpers import write
 from tests.releases import midi_file

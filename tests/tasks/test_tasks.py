@@ -6,9 +6,9 @@ import torch
 from torch import nn
 
 from musicbench.datamodules.synth.dataset import Synth
+from musicbench.formats.midi import as_notes
 from musicbench.registry import MODELS
 from musicbench.runner.checkpoint import Card
-from musicbench.scoring.notes import as_notes
 from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training
 from musicbench.tasks import augment

@@ -8,9 +8,10 @@ import pretty_midi
 
 from musicbench.errors import reading
 from musicbench.files import whole
+from musicbench.formats.text import check_size
 
 Notes = np.ndarray
-"""An array of `NOTE`: times in seconds, MIDI pitch (fractions allowed), velocity from 1 to 127."""
+"""An array of `NOTE`: seconds, MIDI pitch (fractions allowed), and velocity (NaN if unknown)."""
 NOTE = np.dtype([("onset", "f8"), ("offset", "f8"), ("pitch", "f8"), ("velocity", "f8")])
 
 LOWEST_KEY, KEYS = 21, 88  # of a piano
@@ -27,7 +28,7 @@ def as_notes(rows: Iterable[Sequence[float]]) -> Notes:
 def read_midi(path: Path) -> Notes:
     """The pitched notes of all tracks in order of onset, each extended by its track's pedal."""
     with reading(path, "MIDI"):
-        tracks = pretty_midi.PrettyMIDI(str(path)).instruments
+        tracks = pretty_midi.PrettyMIDI(str(check_size(path))).instruments
     parts = [
         sustain(
             as_notes((note.start, note.end, note.pitch, note.velocity) for note in track.notes),

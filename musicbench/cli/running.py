@@ -1,8 +1,5 @@
-"""The command line. Each command calls the Python function of its name and prints the answer."""
+"""`run`, `eval`, `predict` and `list`."""
 
-import json
-import logging
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,50 +8,16 @@ import typer
 from typer import Argument, Option
 
 import musicbench
-from musicbench.errors import DownloadFailed, Incomplete, InputError
+from musicbench.cli.common import BAD_INPUT, FAILED, Data, Force, Json, Out, Project, print_json
+from musicbench.errors import Incomplete, InputError
 from musicbench.progress import say
 from musicbench.reports import terminal
 
-FAILED, BAD_INPUT = 1, 2
-
-app = typer.Typer(
-    help="Benchmarks for music understanding.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-data_app = typer.Typer(help="List, download and check datasets.", no_args_is_help=True)
-app.add_typer(data_app, name="data")
+app = typer.Typer()
 
 Targets = Annotated[list[str] | None, Argument(help="Benchmarks, tasks or suites.")]
-Datasets = Annotated[list[str] | None, Argument(help="Names of datasets.")]
-Data = Annotated[
-    Path | None, Option(help="The folder with one subfolder a dataset. Default: MUSICBENCH_DATA.")
-]
 Name = Annotated[str | None, Option(help="Names the results' folder and the W&B group.")]
-Out = Annotated[Path, Option(help="Results go to OUT/NAME/TASK/DATASET.")]
-Force = Annotated[bool, Option("--force", help="Do it again, and replace what is there.")]
 Checkpoint = Annotated[Path, Option(help="The model.ckpt of a result.")]
-Project = Annotated[
-    str | None, Option(help="Log online to this W&B project. Default: WANDB_PROJECT, or offline.")
-]
-Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(musicbench.__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def options(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    logging.basicConfig(level=logging.WARNING)  # before mirdata turns every library up to INFO
 
 
 @app.command()
@@ -90,7 +53,7 @@ def run(
             force=force,
             wandb_project=wandb_project,
         ),
-        _print_json if as_json else terminal.show_results,
+        print_json if as_json else terminal.show_results,
     )
 
 
@@ -117,7 +80,7 @@ def evaluate(
             force=force,
             wandb_project=wandb_project,
         ),
-        _print_json if as_json else terminal.show_results,
+        print_json if as_json else terminal.show_results,
     )
 
 
@@ -135,7 +98,7 @@ def predict(
     """Apply a checkpoint to any audio: labels, a tempo or MIDI."""
     _finish(
         lambda: musicbench.predict(*audio, checkpoint=checkpoint, out=out, force=force),
-        _print_json if as_json else terminal.show,
+        print_json if as_json else terminal.show,
         code_if_incomplete=BAD_INPUT,
     )
 
@@ -143,38 +106,7 @@ def predict(
 @app.command("list")
 def catalogue(as_json: Json = False) -> None:
     """Show the benchmarks, models and suites."""
-    (_print_json if as_json else terminal.show_catalogue)(musicbench.list())
-
-
-@data_app.command("list")
-def list_data(data: Data = None, as_json: Json = False) -> None:
-    """Show each dataset, whether it is found, and how to get it."""
-    (_print_json if as_json else terminal.show_datasets)(musicbench.data.list(data))
-
-
-@data_app.command()
-def download(
-    names: Datasets = None, data: Data = None, force: Force = False, as_json: Json = False
-) -> None:
-    """Fetch what is missing of some datasets. Run it again to resume."""
-    rows = musicbench.data.download(*names or [], data=data, force=force)
-    (_print_json if as_json else terminal.show_datasets)(rows)
-
-
-@data_app.command()
-def check(names: Datasets = None, data: Data = None, as_json: Json = False) -> None:
-    """Find missing and corrupt files. Exits with 1 if there are any."""
-    rows = musicbench.data.check(*names or [], data=data)
-    (_print_json if as_json else terminal.show_inspections)(rows)
-    raise typer.Exit(0 if all(row["ok"] for row in rows) else FAILED)
-
-
-def main() -> None:
-    try:
-        app(prog_name="musicbench")
-    except (InputError, DownloadFailed, OSError) as error:
-        say(f"Error: {error}", "red")
-        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+    (print_json if as_json else terminal.show_catalogue)(musicbench.list())
 
 
 def _split_setting(text: str) -> tuple[str, str]:
@@ -196,7 +128,3 @@ def _finish(
         show(incomplete.results)
         say(str(incomplete), "red")
         raise typer.Exit(code_if_incomplete) from None
-
-
-def _print_json(answer: Any) -> None:
-    print(json.dumps(answer, indent=2, default=lambda record: record.model_dump(mode="json")))

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from musicbench.errors import BadFile
-from musicbench.scoring.tables import read_table, write_table
+from musicbench.formats.tables import read_table, write_table
 from tests.helpers import write
 
 

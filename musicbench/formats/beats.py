@@ -1,0 +1,71 @@
+"""Beats as an array `[beats, 2]`: the time in seconds, and the place in the bar (0 if unknown)."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from musicbench.files import whole
+from musicbench.formats.form import Form, Observation
+from musicbench.formats.text import number_rows
+
+Beats = np.ndarray
+LONGEST_BAR = 32
+LATEST_SECONDS = 30_000  # mir_eval's limit too
+SLOWEST_BEAT_SECONDS = 20
+
+
+class BeatForm(Form[Beats]):
+    what = "beats"
+    suffixes = (".beats", ".beat", ".lab", ".csv", ".tsv")
+    item_suffix = ".beats"
+    namespaces = ("beat",)
+
+    def from_text(self, text: str) -> Beats:
+        rows = number_rows(text).rows
+        return as_beats(
+            [[time] for time in rows[0]] if len(rows) == 1 and len(rows[0]) > 2 else rows
+        )
+
+    def from_jams(self, observations: Sequence[Observation]) -> Beats:
+        places = (each["value"] for each in observations)
+        places = (place["position"] if isinstance(place, dict) else place for place in places)
+        return as_beats([[o["time"], p or 0] for o, p in zip(observations, places, strict=True)])
+
+    def is_empty(self, value: Beats) -> bool:
+        return not len(value)
+
+    def describe(self, value: Beats) -> dict[str, Any]:
+        return {"beats": len(value)}
+
+    def brief(self, value: Beats) -> str:
+        return f"{len(value)} beats"
+
+    def write(self, values: Mapping[str, Beats], folder: Path) -> None:
+        for item, beats in values.items():
+            lines = (
+                f"{time!r}\t{place:.0f}" if place else repr(time) for time, place in beats.tolist()
+            )
+            with whole(folder / f"{item}{self.item_suffix}") as scratch:
+                scratch.write_text("".join(f"{line}\n" for line in lines))
+
+
+def as_beats(rows: Sequence[Sequence[float]]) -> Beats:
+    """From rows of a time, or of a time and a place."""
+    beats = np.zeros((len(rows), 2))
+    if not rows:
+        return beats
+    if len(rows[0]) > 2:
+        raise ValueError("a line should hold a time in seconds, and perhaps its place in the bar")
+    beats[:, : len(rows[0])] = rows
+    beats = beats[np.argsort(beats[:, 0], kind="stable")]
+    times, places = beats.T
+    sparse = len(times) > 3 and np.diff(times).min() > SLOWEST_BEAT_SECONDS
+    if sparse or not (abs(times) <= LATEST_SECONDS).all():
+        raise ValueError("its times do not look like seconds")
+    if (places % 1).any() or not 0 <= places.min() <= places.max() <= LONGEST_BAR:
+        raise ValueError("its second column should be the place in the bar: 1, 2, 3 and so on")
+    if places.max() > 1 and (places == 0).sum() >= (places == 1).sum() - 1 > 0:
+        raise ValueError("its places in the bar start at 0; number the downbeat 1")
+    return beats

@@ -1,0 +1,60 @@
+"""Matching items as users spell them, with or without folder and extension, to known ids."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from musicbench.formats.text import plain
+
+_EXTENSIONS = re.compile(
+    r"(\.(wav|flac|au|aiff?|ogg|opus|mp3|mp4|m4a|txt|lab|csv|tsv|jams|midi?|bpm|tempo|beats?|key"
+    r"|notes|labels|tags|lerch))+$",
+    re.IGNORECASE,
+)
+_TOOLS_TAIL = re.compile(r"[._-](?=[^\W\d])")  # the start of `_basic_pitch`
+
+
+def short_ids(names: Sequence[str]) -> list[str]:
+    """Ids for a user's own items: no extension, and folders only where two names would clash."""
+    paths = [_path(name) for name in names]
+    uses = Counter(path[-1] for path in paths)
+    return ["/".join(path) if uses[path[-1]] > 1 else path[-1] for path in paths]
+
+
+def match_ids(names: Sequence[str], known: Iterable[str], prefix: str = "") -> list[str | None]:
+    """The known id that each name stands for, or None. `prefix` may stand before an id."""
+    exact = {item: item for item in known}
+    loose: dict[str, str | None] = {}
+    for item in exact:
+        loose[plain(item)] = None if plain(item) in loose else item  # never guess between two
+
+    def find(path: Sequence[str]) -> str | None:
+        tails = ["/".join(path[start:]) for start in range(len(path))]
+        bare = plain(path[-1])
+        found = [
+            *map(exact.get, tails),
+            loose.get(bare),
+            loose.get(bare.removeprefix(plain(prefix))),
+        ]
+        return next(filter(None, found), None)
+
+    paths = [_path(name) for name in names]
+    matches = [exact.get(name) or find(path) for name, path in zip(names, paths, strict=True)]
+    if paths and not any(matches):  # a tool may have added its own name to every file
+        for tail in _common_tails([path[-1] for path in paths]):
+            trimmed = [find([*path[:-1], path[-1].removesuffix(tail)]) for path in paths]
+            if any(trimmed):
+                return trimmed
+    return matches
+
+
+def _path(name: str) -> list[str]:
+    text = _EXTENSIONS.sub("", unicodedata.normalize("NFC", name))
+    return [part for part in re.split(r"[/\\]", text) if part not in ("", ".")] or [name]
+
+
+def _common_tails(stems: Sequence[str]) -> Iterator[str]:
+    for start in reversed([found.start() for found in _TOOLS_TAIL.finditer(stems[0])]):
+        if all(stem.endswith(stems[0][start:]) for stem in stems):
+            yield stems[0][start:]

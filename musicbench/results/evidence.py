@@ -1,0 +1,110 @@
+"""What a result keeps so that it can be compared later: item outcomes, and resampled scores."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from musicbench.errors import BadFile, reading
+from musicbench.formats.form import Form
+from musicbench.formats.tables import unguard, write_table
+from musicbench.results.record import RECORD_FILE, Result
+from musicbench.scoring.bootstrap import RESAMPLES, Resampled, resample
+from musicbench.scoring.scorer import Item, Outcomes, Scorer, scorer_for
+
+OUTCOMES_FILE, DRAWS_FILE = "outcomes.csv", "resamples.npy"
+TEXT_COLUMNS = ("id", "group", "reference", "prediction")
+
+
+def save_outcomes(
+    path: Path,
+    items: Sequence[Item],
+    predictions: Mapping[str, Any],
+    outcomes: Outcomes,
+    form: Form,
+) -> None:
+    numbers = {name: column.tolist() for name, column in outcomes.items()}
+    rows = []
+    for index, item in enumerate(items):
+        text = item.id, item.group, form.brief(item.reference), form.brief(predictions[item.id])
+        row = dict(zip(TEXT_COLUMNS, text, strict=True))
+        rows.append(row | {name: column[index] for name, column in numbers.items()})
+    write_table(path, rows)
+
+
+def save_draws(folder: Path, primary: Resampled) -> None:
+    """The primary metric in each resample. It spares a leaderboard from resampling every row."""
+    np.save(folder / DRAWS_FILE, primary.draws)
+
+
+class Evidence:
+    """A stored result. Its files are read when they are needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.result = folder, Result.load(folder)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return scorer_for(self.result.task, self.result.labels)
+
+    def text(self, column: str) -> list[str]:
+        return [unguard(cell) for cell in self._columns[column]]
+
+    @property
+    def item_scores(self) -> np.ndarray:
+        return self._numbers(self.scorer.item_metric)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return {name: self._numbers(name) for name in self._columns if name not in TEXT_COLUMNS}
+
+    def resampled(self, metric: str) -> Resampled:
+        """Pairs with that of any result with the same fingerprint."""
+        stored = self.folder / DRAWS_FILE
+        if metric != self.result.primary or not stored.exists():
+            return self._all_resampled[metric]
+        with reading(stored, "resampled scores"):
+            return Resampled(self.result.score.value, np.load(stored).reshape(RESAMPLES))
+
+    def verify(self) -> None:
+        """Refuse a result whose files disagree: one of them was edited, or is another result's."""
+        with reading(self.folder / OUTCOMES_FILE, "this result's outcomes"):
+            found = self.scorer.metrics(self.outcomes)
+        for name, stored in self.result.metrics.items():
+            if not np.isclose(found.get(name, np.nan), stored.value):
+                problem = (
+                    f"gives {name} as {stored.value:.4f}, which {OUTCOMES_FILE} does not bear out."
+                )
+                raise BadFile(self.folder / RECORD_FILE, problem)
+        redone, stored = self.resampled(self.result.primary).estimate(), self.result.score
+        if not np.allclose(
+            [redone.low or 0, redone.high or 0], [stored.low or 0, stored.high or 0]
+        ):
+            raise BadFile(self.folder / DRAWS_FILE, f"does not belong with its {RECORD_FILE}.")
+
+    def forget(self) -> None:
+        """Free the table: a leaderboard goes through a thousand."""
+        vars(self).pop("_columns", None)
+
+    @cached_property
+    def _all_resampled(self) -> dict[str, Resampled]:
+        return resample(partial(self.scorer.summarise, self.outcomes), self.text("group"))
+
+    @cached_property
+    def _columns(self) -> dict[str, tuple[str, ...]]:
+        path = self.folder / OUTCOMES_FILE
+        with reading(path, "outcomes"), path.open(encoding="utf-8", newline="") as stream:
+            header, *rows = csv.reader(stream)
+            columns = dict(zip(header, zip(*rows, strict=True), strict=True))
+        if len(rows) != self.result.items or not {*TEXT_COLUMNS, self.scorer.item_metric} <= {
+            *header
+        }:
+            raise BadFile(path, f"does not hold the outcomes of {self.result.items} items.")
+        return columns
+
+    def _numbers(self, column: str) -> np.ndarray:
+        with reading(self.folder / OUTCOMES_FILE, "outcomes"):
+            return np.array(self._columns[column], dtype=float)
