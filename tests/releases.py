@@ -150,6 +150,11 @@ def gtzan(data):
             save(home / "genres" / genre / f"{clip}.wav", audio, 22_050)
             if clip != "reggae.00086":
                 write(home / f"gtzan_tempo_beat/tempo/gtzan_{genre}_{number}.bpm", f"{bpm:e}\n")
+                beats = "".join(f"{i * 60 / bpm:.3f}\t{i % 4 + 1}\n" for i in range(20))
+                write(home / f"gtzan_tempo_beat/beats/gtzan_{genre}_{number}.beats", beats)
+            write(
+                home / f"gtzan_key/genres/{genre}/{clip}.lerch.txt", str(int(number) % 3 * 11 - 1)
+            )
             index += f"{clip}.wav ::: {genre} {split} {int(number) % 2} ::: Title\n"
         listed = "".join(f"{genre}/{genre}.{number}.wav\n" for genre, number in clips)
         write(home / "GTZAN_split" / f"{split}_filtered.txt", listed)

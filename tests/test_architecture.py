@@ -5,10 +5,11 @@ from pkgutil import resolve_name
 
 import pytest
 
-from musicbench.benchmark import benchmarks
+from musicbench.benchmark import benchmarks, find_benchmark, published
 from musicbench.files import walk
 from musicbench.registry import DATASETS, MODELS, TASKS
 from tests.helpers import ROOT
+from tests.results.stored import first, tempo_result
 
 # A module may import from its own package and from the layers below.
 LAYERS = [
@@ -18,7 +19,7 @@ LAYERS = [
     {"tasks", "reports"},
     {"models", "datamodules", "metrics", "results"},
     {"audio", "scoring"},
-    {"settings"},
+    {"formats", "settings"},
     {"benchmark", "registry"},
     {"errors", "files", "progress"},
 ]
@@ -61,10 +62,22 @@ def test_data_scoring_and_results_need_no_torch():
     assert "torch" not in imported_by("-m", "musicbench", "data", "list")
 
 
+def test_the_commands_on_results_never_import_torch():
+    tempo_result("a", first(5, of=10))
+    for command in (
+        "score tempo said.csv --reference true.csv --name b",
+        "compare results/a results/a",
+        "check results/a --baseline results/a --junit a.xml",
+        "leaderboard --html a.html",
+    ):
+        assert "torch" not in imported_by("-m", "musicbench", *command.split())
+
+
 def test_the_registry_and_the_suites_name_things_that_exist():
     assert all(resolve_name(target).name == name for name, target in DATASETS.items())
     for benchmark in benchmarks().values():
         task = TASKS[benchmark.task]
         assert benchmark.dataset in DATASETS
-        assert benchmark.task in MODELS[task.default_model].tasks
+        assert not task.module or benchmark.task in MODELS[task.default_model].tasks
         assert benchmark.primary in resolve_name(task.scorer).headline
+    assert all(find_benchmark(name) for figure in published() for name in figure.beside)

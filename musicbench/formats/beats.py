@@ -24,9 +24,8 @@ class BeatForm(Form[Beats]):
 
     def from_text(self, text: str) -> Beats:
         rows = number_rows(text).rows
-        return as_beats(
-            [[time] for time in rows[0]] if len(rows) == 1 and len(rows[0]) > 2 else rows
-        )
+        is_one_line = len(rows) == 1 and rows.size > 2
+        return as_beats(rows.T if is_one_line else rows)
 
     def from_jams(self, observations: Sequence[Observation]) -> Beats:
         places = (each["value"] for each in observations)
@@ -51,10 +50,10 @@ class BeatForm(Form[Beats]):
                 scratch.write_text("".join(f"{line}\n" for line in lines))
 
 
-def as_beats(rows: Sequence[Sequence[float]]) -> Beats:
+def as_beats(rows: Sequence[Sequence[float]] | np.ndarray) -> Beats:
     """From rows of a time, or of a time and a place."""
     beats = np.zeros((len(rows), 2))
-    if not rows:
+    if not len(rows):
         return beats
     if len(rows[0]) > 2:
         raise ValueError("a line should hold a time in seconds, and perhaps its place in the bar")

@@ -94,7 +94,7 @@ class LabelForm(Form[Labels]):
         """The labels are the references', and any others that the system chose."""
         listed = any(each.named is not None for each in references.values())
         columns = [] if listed else _numeric_columns(references.values())
-        both = [*references.values(), *predictions.values()]
+        both = references.values(), predictions.values()
         spellings = self._vocabulary(both, [*columns, *_numeric_columns(predictions.values())])
         true = each_item(references, lambda each: self._true(each, spellings, columns))
         ours = sorted({*(label for each in true.values() for label in each), *columns})
@@ -171,13 +171,19 @@ class LabelForm(Form[Labels]):
             words += parts
         return tuple(dict.fromkeys(spellings[plain(word)] for word in words))
 
-    def _vocabulary(self, written: Sequence[Written], columns: Sequence[str]) -> dict[str, str]:
+    def _vocabulary(
+        self, files: Sequence[Collection[Written]], columns: Sequence[str]
+    ) -> dict[str, str]:
         """Every label in use. Whether `gel voi` is one or two depends on what else is there."""
-        names = sorted({name.lower() for each in written for name in each.named or ()})
-        if not self.splits_at_spaces or any(len(each.named or ()) > 1 for each in written):
-            return _spellings([*columns, *names])
-        spellings = _spellings([*columns, *(name for name in names if " " not in name)])
-        for name in names:
+        certain: set[str] = set()
+        unclear: set[str] = set()
+        for written in files:
+            has_separators = any(len(each.named or ()) > 1 for each in written)
+            for name in (name.lower() for each in written for name in each.named or ()):
+                is_one = " " not in name or has_separators or not self.splits_at_spaces
+                (certain if is_one else unclear).add(name)
+        spellings = _spellings([*columns, *sorted(certain)])
+        for name in sorted(unclear):
             if plain(name) not in spellings and not all(
                 plain(w) in spellings for w in name.split()
             ):

@@ -25,13 +25,9 @@ class NoteForm(Form[Notes]):
 
     def from_text(self, text: str) -> Notes:
         header, rows = number_rows(text)
-        if not rows:
+        if not len(rows):
             return as_notes([])
-        # Columns are taken by position, so a header that says otherwise must not pass.
-        named = re.findall(r"duration|length|onset|start|offset|end|velocity", header)
-        roles = [{"start": "onset", "end": "offset"}.get(name, name) for name in named]
-        pitch_first = re.search(r"(pitch|freq|hz|midi)\w*[\s,;]+(onset|start|offset|end)", header)
-        if len(rows[0]) not in (3, 4) or pitch_first or roles[1:2] not in ([], ["offset"]):
+        if rows.shape[1] not in (3, 4) or _names_another_order(header):
             raise ValueError("a line should hold onset, offset, pitch and perhaps velocity")
         table = np.column_stack([rows, np.full(len(rows), np.nan)])[:, :4]
         if _is_in_hertz(table[:, 2], header):
@@ -68,6 +64,15 @@ def validated(notes: Notes) -> Notes:
             f"the note {note} must be finite, start at 0 s or later, and end after that"
         )
     return notes
+
+
+def _names_another_order(header: str) -> bool:
+    """Columns are taken by position, so a header that says otherwise must not pass."""
+    roles = "onset|start", "offset|end", "pitch|freq|hz|midi", "vel"
+    names = re.split(r"[,;\t]" if re.search(r"[,;\t]", header) else " +", header.lstrip("# "))
+    if not any(re.match(roles[0], name.strip()) for name in names):
+        return False  # a title, not a header
+    return not all(re.search(role, name) for role, name in zip(roles, names, strict=False))
 
 
 def _pitch(hertz: Any) -> Any:

@@ -2,19 +2,26 @@
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 LARGEST_MEGABYTES = 256
 
+_PUNCTUATION = re.compile(r"(?<!\d)[\s_.,:()\[\]'-]|[\s_.,:()\[\]'-](?!\d)")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _NOT_A_WORD = re.compile(r"""["']?[-+−]?(\.?\d|(nan|inf(inity)?)\b)""", re.IGNORECASE)  # noqa: RUF001
+_COLUMN_NAMES = re.compile(
+    r"(?i)(\W*(time|beat|bpm|tempo|onset|offset|start|end|place|position|midi|pitch|hz|freq|velocity)\w*+)++\W*"
+)
 
 
 class NumberRows(NamedTuple):
     header: str
-    """Any words above the numbers, in lower case."""
-    rows: list[list[float]]
+    """The line of words above the numbers, if any, in lower case."""
+    rows: np.ndarray
 
 
 def check_size(path: Path) -> Path:
@@ -33,8 +40,8 @@ def content_lines(text: str) -> list[str]:
 
 
 def plain(name: str) -> str:
-    """Letters and digits alone, so that `Hip-Hop` is `hiphop`."""
-    return "".join(filter(str.isalnum, name.casefold())) or name
+    """Without case and punctuation: `Hip-Hop` is `hiphop`. But `C#` is not `C`, nor `1.5` `15`."""
+    return _PUNCTUATION.sub("", name.casefold()) or name
 
 
 def number(word: str) -> float:
@@ -52,9 +59,8 @@ def number_rows(text: str) -> NumberRows:
     """Lines of numbers, all equally long, separated by spaces, tabs, commas or semicolons."""
     lines = [line for line in content_lines(text) if line.strip(",;")]
     first = next((i for i, line in enumerate(lines) if _NOT_A_WORD.match(line)), len(lines))
-    header = [line.lstrip("# ") for line in text.splitlines() if line.startswith("#")]
-    header, lines = header + lines[:first], lines[first:]
-    if first and not lines and not re.search(r"\b(time|onset|beat|bpm|tempo)", header[-1].lower()):
+    header, lines = lines[:first], lines[first:]
+    if header and not lines and not _COLUMN_NAMES.fullmatch(header[-1]):
         raise ValueError(f"{header[-1][:30]!r} is not a number")
     body = "\n".join(lines).replace('"', "")
     if "," in body and "." not in body and ", " not in body:
@@ -62,8 +68,18 @@ def number_rows(text: str) -> NumberRows:
             raise ValueError("its commas may be decimal commas or separators; use decimal points")
         if re.search(r"[;\t ]", body):
             body = body.replace(",", ".")
-    rows = [list(map(number, line.split())) for line in re.sub("[,;]", " ", body).splitlines()]
-    for line, row in zip(lines, rows, strict=True):
-        if len(row) != len(rows[0]):
-            raise ValueError(f"{line[:30]!r} has {len(row)} numbers, the first line {len(rows[0])}")
-    return NumberRows(" ".join(header).lower(), rows)
+    rows = [line.split() for line in body.replace(",", " ").replace(";", " ").splitlines()]
+    comments = re.findall(r"^#.*", text, re.MULTILINE) if "#" in text else []
+    return NumberRows((header or comments or [""])[-1].lower(), _as_array(rows))
+
+
+def _as_array(rows: list[list[str]]) -> np.ndarray:
+    with suppress(ValueError):
+        if np.isfinite(array := np.array(rows, dtype=float)).all():
+            return array
+    for row in rows:  # slowly, to name the fault
+        if len([number(word) for word in row]) != len(rows[0]):
+            break
+    raise ValueError(
+        f"{' '.join(row)[:30]!r} has {len(row)} numbers, the first line {len(rows[0])}"
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from musicbench.reports import sections
-from musicbench.results.board import Board, Leaderboard, Row, paired_gaps
-from musicbench.scoring.bootstrap import SIGNIFICANCE, intervals, p_values
+from musicbench.results.board import Board, Leaderboard, Row, paired_tests
+from musicbench.scoring.bootstrap import SIGNIFICANCE, intervals
 
 
 def as_page(leaderboard: Leaderboard) -> str:
@@ -28,7 +28,6 @@ def as_page(leaderboard: Leaderboard) -> str:
 def _details(board: Board) -> dict[str, Any]:
     """What the page's script needs to show one system, or compare two."""
     first = board.rows[0].evidence
-    draws = np.array([row.evidence.resampled(board.primary).draws for row in board.rows])
     answers: dict[str, int] = {}  # systems mostly say the same few things, so each is stored once
     systems = [_system(row, board, answers) for row in board.rows]
     return {
@@ -40,7 +39,7 @@ def _details(board: Board) -> dict[str, Any]:
         "references": first.text("reference"),
         "answers": list(answers),
         "systems": systems,
-        "pairs": [_pairs(paired_gaps(draws, index)) for index in range(len(draws))],
+        "pairs": [_pairs(*test) for test in paired_tests([row.evidence for row in board.rows])],
     }
 
 
@@ -62,7 +61,7 @@ def _system(row: Row, board: Board, answers: dict[str, int]) -> dict[str, Any]:
     return system
 
 
-def _pairs(gaps: np.ndarray) -> list[list[float] | None]:
+def _pairs(gaps: np.ndarray, p_values: np.ndarray) -> list[list[float] | None]:
     """Low, high and p of each earlier system minus this one. None where there is no interval."""
-    table = np.column_stack([intervals(gaps).round(4), p_values(gaps).round(6)])
+    table = np.column_stack([intervals(gaps).round(4), p_values.round(6)])
     return [None if math.isnan(row[0]) else row for row in table.tolist()]

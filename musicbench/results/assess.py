@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -11,7 +11,7 @@ from typing import Any
 
 from musicbench.errors import InputError
 from musicbench.files import digest
-from musicbench.results.evidence import OUTCOMES_FILE, save_draws, save_outcomes
+from musicbench.results.evidence import OUTCOMES_FILE, group_marks, save_draws, save_outcomes
 from musicbench.results.record import Baseline
 from musicbench.scoring.bootstrap import Resampled, resample
 from musicbench.scoring.scorer import Item, Outcomes, Scorer
@@ -33,7 +33,7 @@ class Exam:
     def references(self) -> dict[str, Any]:
         return {item.id: item.reference for item in self.items}
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         protocol = self.benchmark, self.version, self.primary, self.scorer.conventions
         return digest(protocol, self.scorer.annotations_hash(self.items))
@@ -53,7 +53,8 @@ class Exam:
             save_outcomes(folder / OUTCOMES_FILE, self.items, predictions, outcomes, scorer.form)
             table = folder / "outcomes-trivial.csv"
             save_outcomes(table, self.items, guesses, trivial_outcomes, scorer.form)
-            save_draws(folder, metrics[self.primary])
+            marks = group_marks(outcomes, [item.group for item in self.items], self.primary)
+            save_draws(folder, metrics[self.primary], marks)
         return {
             "benchmark": self.benchmark,
             "benchmark_version": self.version,

@@ -1,7 +1,7 @@
 """The leaderboard: systems ranked on each benchmark, and across benchmarks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import mean
 
 import numpy as np
@@ -79,9 +79,13 @@ def rank_results(results: Sequence[Evidence]) -> Leaderboard:
     return Leaderboard(boards=boards, overall=_overall(boards))
 
 
-def paired_gaps(draws: np.ndarray, index: int) -> np.ndarray:
-    """Each earlier system's draws minus those of system `index`: `[index, resamples]`."""
-    return (draws[:index] - draws[index]).round(12)
+def paired_tests(results: Sequence[Evidence]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each result, the earlier ones' primary metric minus its own: the draws and p-values."""
+    draws = np.array([each.resampled(each.result.primary).draws for each in results])
+    marks = np.array([each.marks(each.result.primary) for each in results])
+    for index in range(len(results)):
+        gaps = (draws[:index] - draws[index]).round(12)
+        yield gaps, p_values(gaps, (marks[:index] != marks[index]).sum(axis=1))
 
 
 def _system_names(results: Sequence[Evidence]) -> list[str]:
@@ -102,13 +106,11 @@ def _board(entries: list[tuple[str, Evidence]], is_alone: bool) -> Board:
     entries.sort(
         key=lambda e: (e[1].result.overlap == "yes", -direction * e[1].result.score.value, e[0])
     )
-    ranked = [(name, each) for name, each in entries if each.result.overlap != "yes"]
-    draws = np.array([each.resampled(primary).draws for _, each in ranked])
+    ranked = {name: each for name, each in entries if each.result.overlap != "yes"}
+    names = list(ranked)
     beaten_by = {
-        name: [
-            ranked[i][0] for i in np.flatnonzero(p_values(paired_gaps(draws, index)) < SIGNIFICANCE)
-        ]
-        for index, (name, _) in enumerate(ranked)
+        name: [names[index] for index in np.flatnonzero(p < SIGNIFICANCE)]
+        for name, (_, p) in zip(names, paired_tests(list(ranked.values())), strict=True)
     }
     ranks = Counter(len(betters) for betters in beaten_by.values())
     copies = [

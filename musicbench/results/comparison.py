@@ -69,7 +69,8 @@ def compare_results(a: Sequence[Evidence], b: Sequence[Evidence]) -> list[Compar
 
 def paired_difference(a: Evidence, b: Evidence, metric: str) -> Difference:
     gap = b.resampled(metric).minus(a.resampled(metric))
-    interval, p_value = gap.estimate(), float(p_values(gap.draws))
+    differing = (a.marks(metric) != b.marks(metric)).sum(keepdims=True)
+    interval, [p_value] = gap.estimate(), p_values(gap.draws[None], differing)
     b_leads = gap.value * a.result.direction(metric) > 0
     return Difference(
         a=a.result.metrics[metric].value,

@@ -1,6 +1,7 @@
 """What a result keeps so that it can be compared later: item outcomes, and resampled scores."""
 
 import csv
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from musicbench.results.record import RECORD_FILE, Result
 from musicbench.scoring.bootstrap import RESAMPLES, Resampled, resample
 from musicbench.scoring.scorer import Item, Outcomes, Scorer, scorer_for
 
-OUTCOMES_FILE, DRAWS_FILE = "outcomes.csv", "resamples.npy"
+OUTCOMES_FILE, DRAWS_FILE = "outcomes.csv", "resamples.npz"
 TEXT_COLUMNS = ("id", "group", "reference", "prediction")
 
 
@@ -35,9 +36,18 @@ def save_outcomes(
     write_table(path, rows)
 
 
-def save_draws(folder: Path, primary: Resampled) -> None:
-    """The primary metric in each resample. It spares a leaderboard from resampling every row."""
-    np.save(folder / DRAWS_FILE, primary.draws)
+def save_draws(folder: Path, primary: Resampled, marks: np.ndarray) -> None:
+    """What a paired test of the primary metric needs, so that a leaderboard resamples nothing."""
+    np.savez_compressed(folder / DRAWS_FILE, draws=primary.draws, marks=marks)
+
+
+def group_marks(outcomes: Outcomes, groups: Sequence[str], metric: str) -> np.ndarray:
+    """A checksum of each group's outcomes. Where two systems' are equal, so is their `metric`."""
+    table = np.column_stack([outcomes[metric]] if metric in outcomes else list(outcomes.values()))
+    marks = dict.fromkeys(sorted(groups), 0)
+    for group, row in zip(groups, table.astype("<f4"), strict=True):
+        marks[group] = zlib.crc32(row.tobytes(), marks[group])
+    return np.array(list(marks.values()), dtype=np.uint32)
 
 
 class Evidence:
@@ -63,11 +73,14 @@ class Evidence:
 
     def resampled(self, metric: str) -> Resampled:
         """Pairs with that of any result with the same fingerprint."""
-        stored = self.folder / DRAWS_FILE
-        if metric != self.result.primary or not stored.exists():
-            return self._all_resampled[metric]
-        with reading(stored, "resampled scores"):
-            return Resampled(self.result.score.value, np.load(stored).reshape(RESAMPLES))
+        if metric == self.result.primary and self._stored:
+            return Resampled(self.result.score.value, self._stored["draws"])
+        return self._all_resampled[metric]
+
+    def marks(self, metric: str) -> np.ndarray:
+        if metric == self.result.primary and self._stored:
+            return self._stored["marks"]
+        return group_marks(self.outcomes, self.text("group"), metric)
 
     def verify(self) -> None:
         """Refuse a result whose files disagree: one of them was edited, or is another result's."""
@@ -88,6 +101,14 @@ class Evidence:
     def forget(self) -> None:
         """Free the table: a leaderboard goes through a thousand."""
         vars(self).pop("_columns", None)
+
+    @cached_property
+    def _stored(self) -> dict[str, np.ndarray]:
+        if not (path := self.folder / DRAWS_FILE).exists():
+            return {}
+        with reading(path, "resampled scores"), np.load(path) as arrays:
+            sizes = {"draws": RESAMPLES, "marks": self.result.groups}
+            return {name: arrays[name].reshape(size) for name, size in sizes.items()}
 
     @cached_property
     def _all_resampled(self) -> dict[str, Resampled]:

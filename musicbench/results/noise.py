@@ -1,21 +1,22 @@
 """How far a metric may fall between two trainings that are equally good.
 
 Two things move it. Each training gets different items wrong, which the paired bootstrap measures.
-And a whole training can come out better or worse, which only several seeds can show. The spread
-between seeds includes the first, so the limit is the larger of the two, not their sum.
+And a whole training can come out better or worse: by an assumed amount, unless seeds show more.
 """
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from musicbench.scoring.bootstrap import Resampled
 
-FALSE_ALARMS = 0.05  # over all the metrics that one check tests
-ASSUMED_SPREAD = 0.015  # the standard deviation between seeds, until seeds show otherwise
-ASSUMED_WEIGHT = 2  # in degrees of freedom: the assumption counts like two more seeds
+# Over all the metrics that one check tests. The promise is 5%, and the bootstrap is a little
+# optimistic where a few groups hold many items.
+FALSE_ALARMS = 0.035
+ASSUMED_SHIFT = 0.01  # the standard deviation of a whole training's luck
+ASSUMED_SEEDS = 2  # that assumption weighs like this many seeds, or a few could prove anything
 
 
 def mean_of(seeds: Sequence[Resampled]) -> Resampled:
@@ -30,24 +31,23 @@ def noise_limit(
 
     `binary_items` is the number of items if each is simply right or wrong, and otherwise 0.
     """
-    confidence = 1 - FALSE_ALARMS / tests
-    between_seeds = _seed_limit(new, old, confidence) * math.sqrt(1 / len(new) + 1 / len(old))
-    gaps = mean_of(new).minus(mean_of(old)).defined
-    if not gaps.size:
-        return between_seeds
-    factor = stdtrit(groups - 1, confidence)
-    between_items = factor * gaps.std() * math.sqrt(groups / (groups - 1))
+    confidence, both_means = 1 - FALSE_ALARMS / tests, 1 / len(new) + 1 / len(old)
+    drop = mean_of(old).minus(mean_of(new))
+    between_items = drop.defined.var() * groups / (groups - 1) if drop.defined.size else 0
+    shift = ASSUMED_SHIFT**2 * both_means
+    factor = stdtrit(groups - 1 if drop.defined.size else math.inf, confidence)
+    limits = [factor * math.sqrt(between_items + shift)]
     if binary_items:
-        # Equal results have no spread, yet it takes a few lost items to make a drop significant.
-        between_items = max(between_items, factor**2 / (binary_items + factor**2))
-    return float(max(between_seeds, between_items))
-
-
-def _seed_limit(new: Sequence[Resampled], old: Sequence[Resampled], confidence: float) -> float:
-    freedom = len(new) + len(old) - 2
-    if not freedom:
-        return ndtri(confidence) * ASSUMED_SPREAD
-    squares = sum(len(side) * np.var([seed.value for seed in side]) for side in (new, old))
-    total_freedom = freedom + ASSUMED_WEIGHT
-    spread = math.sqrt((squares + ASSUMED_WEIGHT * ASSUMED_SPREAD**2) / total_freedom)
-    return stdtrit(total_freedom, confidence) * spread
+        # Losing a share d of n items adds d (1 - d) / n to the variance. So that the limit does not
+        # move with the drop it judges, take that part out and solve for the d that just fails.
+        seen = max(drop.value, 0)
+        rest = max(between_items - seen * (1 - seen) / binary_items, 0) + shift
+        own = factor**2 / binary_items
+        limits = [np.roots([1 + own, -own, -(factor**2) * rest]).max()]
+    if len(new) + len(old) > 2:
+        # The spread between seeds already holds both kinds of luck, so it is not added to them.
+        squares = sum(len(side) * np.var([seed.value for seed in side]) for side in (new, old))
+        freedom = len(new) + len(old) - 2 + ASSUMED_SEEDS
+        between_seeds = (squares + ASSUMED_SEEDS * ASSUMED_SHIFT**2) / freedom
+        limits.append(stdtrit(freedom, confidence) * math.sqrt(between_seeds * both_means))
+    return float(max(limits))

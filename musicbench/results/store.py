@@ -20,7 +20,7 @@ from musicbench.results.record import Result
 NAME = re.compile(r"[^./\\\s][^/\\\x00-\x1f]{0,119}(?<! )")
 WANDB_FOLDER = "wandb"
 OUR_FILES = {
-    *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npy", "figures"),
+    *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npz", "figures"),
     *("predictions.csv", "predictions", "history.csv", "model.ckpt"),
 }
 

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from musicbench.formats.beats import BeatForm, Beats
-from musicbench.scoring.scorer import Outcomes, Scorer, Trivial, weighted_mean
+from musicbench.scoring.scorer import Outcomes, Scorer, Trivial, array_digest, weighted_mean
 from musicbench.scoring.tempo import TempoScorer
 
 SKIPPED_SECONDS, WINDOW_SECONDS, CONTINUITY_TOLERANCE = 5.0, 0.07, 0.175
@@ -34,11 +34,11 @@ class BeatScorer(Scorer[Beats, Beats]):
 
     def outcome(self, reference: Beats, prediction: Beats) -> dict[str, float]:
         ref, est = (beats[beats[:, 0] >= SKIPPED_SECONDS] for beats in (reference, prediction))
-        shares = [continuity(level, est[:, 0]) for level in metrical_levels(ref[:, 0])]
+        shares = continuity(ref[:, 0], est[:, 0])
         return {
             "beat_f1": f_measure(ref[:, 0], est[:, 0]),
-            "cmlt": shares[0] if shares else 0,
-            "amlt": max(shares, default=0),
+            "cmlt": shares[0],
+            "amlt": max(shares),
             "downbeat_f1": f_measure(ref[ref[:, 1] == 1, 0], est[est[:, 1] == 1, 0]),
             "reference_has_places": bool(reference[:, 1].any()),
             "prediction_has_places": bool(prediction[:, 1].any()),
@@ -64,8 +64,8 @@ class BeatScorer(Scorer[Beats, Beats]):
     def length(self, reference: Beats) -> float:
         return reference[:, 0].max(initial=0)
 
-    def canonical(self, reference: Beats) -> list[list[float]]:
-        return reference.round(6).tolist()
+    def canonical(self, reference: Beats) -> str:
+        return array_digest(reference)
 
 
 def tempo_of(beats: Beats) -> float:
@@ -86,29 +86,36 @@ def f_measure(reference: np.ndarray, estimate: np.ndarray) -> float:
 
 def metrical_levels(beats: np.ndarray) -> list[np.ndarray]:
     """As annotated, the off-beat, double tempo, and half tempo on the odd and on the even beats."""
-    if len(beats) < 2:
-        return []
     double = np.interp(np.arange(0, len(beats) - 0.5, 0.5), np.arange(len(beats)), beats)
     return [beats, double[1::2], double, beats[::2], beats[1::2]]
 
 
-def continuity(reference: np.ndarray, estimate: np.ndarray) -> float:
-    """The share of beats that match their nearest reference in phase and period, once each."""
+def continuity(reference: np.ndarray, estimate: np.ndarray) -> list[float]:
+    """At each metrical level, the share of beats that match their nearest in phase and period."""
     if len(reference) < 2 or len(estimate) < 2:
-        return 0.0
-    after = np.minimum(reference.searchsorted(estimate), len(reference) - 1)
-    before = reference.searchsorted(reference[np.maximum(after - 1, 0)])  # the first of equals
-    nearest = np.where(
-        estimate - reference[before] <= abs(reference[after] - estimate), before, after
-    )
+        return [0.0]
+    # The levels lie end to end in `beats`, and the arrays of indices are `[levels, estimates]`.
+    levels = [level for level in metrical_levels(reference) if len(level) > 1]
+    beats, sizes = np.concatenate(levels), np.array([[len(level)] for level in levels])
+    last = sizes.cumsum(axis=0) - 1
+    first = last + 1 - sizes
+    after = np.minimum(first + [level.searchsorted(estimate) for level in levels], last)
+    before = np.maximum(after - 1, first)
+    if (reference[1:] == reference[:-1]).any():  # of equal beats, the first is the nearest
+        before = first + [
+            each.searchsorted(beats[i]) for each, i in zip(levels, before, strict=True)
+        ]
+    nearest = np.where(estimate - beats[before] <= abs(beats[after] - estimate), before, after)
+
     # A beat is judged by the interval before it; at the start of either list, by the one after.
-    backwards = nearest > 0
-    backwards[0] = False
-    left = np.minimum(nearest - backwards, len(reference) - 2)
-    ref_interval = reference[left + 1] - reference[left]
-    left = np.minimum(np.arange(len(estimate)) - backwards, len(estimate) - 2)
-    est_interval = estimate[left + 1] - estimate[left]
-    ref_interval[ref_interval == 0] = np.nan
-    phase = abs(estimate - reference[nearest]) / ref_interval
-    right = np.maximum(phase, abs(1 - est_interval / ref_interval)) < CONTINUITY_TOLERANCE
-    return len(set(nearest[right].tolist())) / max(len(reference), len(estimate))
+    backwards = nearest > first
+    backwards[:, 0] = False
+    period = (beats[1:] - beats[:-1])[np.minimum(nearest - backwards, last - 1)]
+    period[period == 0] = np.nan
+    own_interval = np.minimum(np.arange(len(estimate)) - backwards, len(estimate) - 2)
+    period_error = abs(1 - (estimate[1:] - estimate[:-1])[own_interval] / period)
+    phase_error = abs(estimate - beats[nearest]) / period
+
+    matched = np.zeros(len(beats), dtype=int)  # each annotated beat counts once
+    matched[nearest[np.maximum(phase_error, period_error) < CONTINUITY_TOLERANCE]] = 1
+    return (np.add.reduceat(matched, first[:, 0]) / np.maximum(sizes[:, 0], len(estimate))).tolist()

@@ -71,10 +71,15 @@ def intervals(draws: np.ndarray) -> np.ndarray:
     return below + (above - below) * (places % 1)
 
 
-def p_values(differences: np.ndarray) -> np.ndarray:
-    """Two-sided, from paired draws along the last axis: how often they reach or cross 0."""
-    crossings = np.minimum((differences <= 0).sum(axis=-1), (differences >= 0).sum(axis=-1))
-    return np.minimum(1, 2 * (crossings + 1) / ((~np.isnan(differences)).sum(axis=-1) + 1))
+def p_values(differences: np.ndarray, groups_that_differ: np.ndarray) -> np.ndarray:
+    """Two-sided, from paired draws `[pairs, resamples]`: how often they reach or cross 0.
+
+    If k groups differ, a coin would put them all on one side 2 times in 2 ** k. The bootstrap does
+    not know that, and would call three wins out of three certain, so no p-value goes below it.
+    """
+    crossings = np.minimum((differences <= 0).sum(axis=1), (differences >= 0).sum(axis=1))
+    resampled = 2 * (crossings + 1) / ((~np.isnan(differences)).sum(axis=1) + 1)
+    return np.minimum(1, np.maximum(resampled, 0.5 ** (groups_that_differ - 1.0)))
 
 
 def _weights(groups: Sequence[str]) -> Iterator[np.ndarray]:

@@ -17,19 +17,19 @@ from musicbench.scoring.scorer import Outcomes, Trivial, weighted_mean
 class GenreScorer(LabelScorer[str]):
     annotation = "genre"
     form = OneLabelForm()
-    item_metric = "correct"
+    item_metric = "accuracy"
     headline = ("accuracy", "f1_macro")
     conventions = {"macro_over": "labels in the references or predictions"}
 
     def outcome(self, reference: str, prediction: Labels) -> dict[str, float]:
         correct = prediction.chosen == (reference,)
-        return {"correct": correct, **self.label_outcome([reference], prediction.chosen)}
+        return {"accuracy": correct, **self.label_outcome([reference], prediction.chosen)}
 
     def summarise(self, outcomes: Outcomes, weights: np.ndarray) -> dict[str, np.ndarray]:
         counts = self.counts(outcomes, weights)
         occurs = np.sum(counts, axis=0) > 0
         return {
-            "accuracy": weighted_mean(outcomes["correct"], weights),
+            "accuracy": weighted_mean(outcomes["accuracy"], weights),
             "f1_macro": counts.f1().mean(axis=1, where=occurs & ~self.lost(outcomes, weights)),
         }
 

@@ -8,7 +8,7 @@ import numpy as np
 from musicbench.errors import InputError
 from musicbench.formats.labels import Labels
 
-FAR = 1e300
+FAR = 1e30
 
 
 def scores_of(

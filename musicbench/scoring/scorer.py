@@ -1,5 +1,6 @@
 """The contract that every task's scorer keeps."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -114,6 +115,11 @@ class Scorer(ABC, Generic[Reference, Prediction]):
         once = np.ones((1, len(next(iter(outcomes.values())))))
         values = self.summarise(outcomes, once)
         return {name: float(value[0]) for name, value in values.items() if not np.isnan(value[0])}
+
+
+def array_digest(numbers: np.ndarray) -> str:
+    """To six decimals, so that the last bits of a parser's arithmetic do not count."""
+    return hashlib.sha256(np.nan_to_num(numbers * 1e6).round().astype("<i8").tobytes()).hexdigest()
 
 
 def weighted_mean(column: np.ndarray, weights: np.ndarray) -> np.ndarray:

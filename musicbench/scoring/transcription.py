@@ -8,7 +8,6 @@
 Each comes as `_f1`, `_precision` and `_recall`.
 """
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +15,7 @@ import numpy as np
 from musicbench.formats.midi import NOTE, Notes, as_notes
 from musicbench.formats.notes import NoteForm, validated
 from musicbench.scoring import matching
-from musicbench.scoring.scorer import Scorer, Trivial
+from musicbench.scoring.scorer import Scorer, Trivial, array_digest
 
 FRAMES_PER_SECOND = 100
 
@@ -69,8 +68,7 @@ class TranscriptionScorer(Scorer[Notes, Notes]):
         return reference["offset"].max(initial=0)
 
     def canonical(self, reference: Notes) -> str:
-        millionths = np.stack([reference[field] for field in NOTE.names or ()]) * 1e6
-        return hashlib.sha256(np.nan_to_num(millionths).round().astype("<i8").tobytes()).hexdigest()
+        return array_digest(np.stack([reference[field] for field in NOTE.names or ()]))
 
 
 def sounding_cells(notes: Notes) -> int:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import soundfile
 import soxr
 
 from musicbench.audio import decode as decoding
@@ -21,6 +22,12 @@ def test_resampling_in_blocks_equals_resampling_at_once(tmp_path, monkeypatch):
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, 44_100).astype(np.float32)
     decoded = decode(save(tmp_path / "a.wav", noise, 44_100, subtype="FLOAT"), 16_000)
     np.testing.assert_allclose(decoded, soxr.resample(noise, 44_100, 16_000), atol=1e-5)
+
+
+def test_an_mp3_is_not_garbled_between_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_SAMPLES", 10_000)
+    path = save(tmp_path / "a.mp3", sine(440, 3, 44_100) * sine(3, 3, 44_100) / 2, 44_100)
+    np.testing.assert_allclose(decode(path, 44_100), soundfile.read(path)[0], atol=1e-5)
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".au", ".aiff", ".flac", ".mp3", ".ogg"])

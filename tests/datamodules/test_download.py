@@ -89,6 +89,8 @@ def test_a_release_arrives_whole_and_only_once(server, fetch, generated, tmp_pat
     assert contents(tmp_path / "data/irmas") == release
     assert not list(tmp_path.rglob("*.zip"))
     assert (fetch(remote)["fetched"], len(server.starts)) == ([], 1)
+    next(tmp_path.rglob("*.wav")).unlink()
+    assert fetch(remote)["tracks"] == 40
 
 
 def test_a_broken_download_resumes_where_it_stopped(server, fetch, tmp_path):
@@ -173,10 +175,12 @@ def test_maps_takes_its_archives_from_the_record(server, generated, tmp_path, mo
 
 def test_the_pinned_checksums_are_those_of_the_real_files(real_data, samples, tmp_path):
     gtzan, ballroom = open_dataset("gtzan", real_data), open_dataset("extended-ballroom", samples)
-    annotations = {
-        f"repo/{file.name}": file.read_bytes() for file in gtzan.files if "gtzan_" in file.name
-    }
-    built = {"gtzan_tempo_beat.zip": write(tmp_path / "a.zip", zipped(annotations))}
+    everything = zipped(
+        {f"repo/{f.name}": f.read_bytes() for f in gtzan.files if f.stat().st_size < 1e4}
+    )
+    built = dict.fromkeys(
+        ["gtzan_tempo_beat.zip", "gtzan_key.zip"], write(tmp_path / "a.zip", everything)
+    )
     for dataset in (gtzan, ballroom):
         for remote in dataset.remotes.values():
             if not remote.holds_audio:

@@ -109,3 +109,28 @@ def test_extended_ballroom_groups_a_chain_of_repeats(generated):
     groups = [dataset.track(str(clip)).group for clip in range(100_600, 100_604)]
     assert groups == ["100600", "100600", "100600", "100603"]
     assert (dataset.track("100701").tempo, dataset.track("100701").genre) == (125, "chacha")
+
+
+def test_somebodys_output_in_a_datasets_folder_is_never_taken_for_its_references(tmp_path):
+    maps, gtzan = releases.maps(tmp_path), releases.gtzan(tmp_path)
+    piece = "MAPS_MUS-deb_menu_ENSTDkCl"
+    releases.midi_file(maps / f"predictions/{piece}.mid", [(0, 1, 60, 80)])
+    write(gtzan / "mine/gtzan_jazz_00085.bpm", "55")
+    assert len(open_dataset("maps", tmp_path).track(piece).notes) == 13
+    assert open_dataset("gtzan", tmp_path).track("jazz.00085").tempo == 110
+    write(gtzan / "tempo/gtzan_jazz_00085.bpm", "55")
+    with pytest.raises(BadFile, match="differs from"):
+        open_dataset("gtzan", tmp_path).track("jazz.00085")
+
+
+@pytest.mark.parametrize("name", ["index.txt", "GTZAN_split/test_filtered.txt"])
+@pytest.mark.parametrize("content", ["", "<html>404</html>"])
+def test_a_damaged_gtzan_list_is_refused(tmp_path, name, content):
+    write(releases.gtzan(tmp_path) / name, content)
+    with pytest.raises(BadFile, match=f"{name}: is damaged"):
+        open_dataset("gtzan", tmp_path).load_tracks()
+
+
+def test_gtzans_key_numbers(generated):
+    dataset = open_dataset("gtzan", generated)
+    assert [dataset.track(f"jazz.0008{n}").key for n in (1, 2, 3)] == [None, "G major", "F# minor"]

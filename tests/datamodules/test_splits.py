@@ -7,7 +7,7 @@ import numpy as np
 import pretty_midi
 import pytest
 
-from musicbench.benchmark import SPLITS, benchmarks
+from musicbench.benchmark import SPLITS, benchmarks, find_benchmark
 from musicbench.datamodules.locate import open_dataset
 from musicbench.datamodules.splits import annotated, select, with_audio
 from musicbench.errors import InputError
@@ -75,6 +75,13 @@ def test_real_gtzan_gives_the_fault_filtered_split(real_data, name):
     assert [(len(s.items), s.partial) for s in found] == [(443, False), (197, False), (290, False)]
     assert len(groups(train) & groups(test)) == 6
     assert validation.items[0].id == "blues.00000"
+
+
+def test_real_gtzan_has_837_known_keys(real_data):
+    test = annotated(
+        find_benchmark("key/gtzan@all"), open_dataset("gtzan", real_data), "test", "key"
+    )
+    assert (len(test.items), len(test.excluded), test.partial) == (837, 163, False)
 
 
 def test_real_maps_tests_on_the_real_piano_alone(real_data):

@@ -23,7 +23,10 @@ def test_tables_as_people_save_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("name,tempo\na,1\n", "no header with the columns bpm, id"), ("id,bpm\na,120,5\n", "line 2")],
+    [
+        ("name,tempo\na,1\n", "no header line with the columns id, bpm"),
+        ("id,bpm\na,120,5\n", "line 2"),
+    ],
 )
 def test_unclear_tables_are_refused(tmp_path, text, message):
     with pytest.raises(BadFile, match=message):

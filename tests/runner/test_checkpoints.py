@@ -34,7 +34,8 @@ def test_eval_on_another_dataset_needs_only_its_test_items(trained, tmp_path):
     weights = checkpoint(trained["transcription/maestro"])
     done = cli("eval", "transcription/maps", "--checkpoint", weights, "--data", tmp_path, "--json")
     [record] = json.loads(done.stdout)
-    assert (record["items"], record["trained_on"], record["baseline"]) == (3, ["maestro"], None)
+    assert (record["items"], record["trained_on"], record["shared_groups"]) == (3, ["maestro"], 0)
+    assert record["baseline"]["about"].endswith("fitted to the test items")
 
 
 def test_testing_on_audio_that_was_trained_on_is_marked(trained, tmp_path):
@@ -90,10 +91,10 @@ def test_bad_checkpoints_get_a_plain_message_and_run_no_code(trained, tmp_path):
 
 def test_predict_gives_a_tempo_and_goes_on_past_a_bad_file(trained, tmp_path):
     save(tmp_path / "songs/a [live].flac", releases.stereo(releases.clicks(124, 6, 48_000)), 48_000)
-    write(tmp_path / "songs/bad.mp3", "not audio")
+    write(tmp_path / "songs/bad.m4a", "not audio")
     weights = checkpoint(trained["tempo/extended-ballroom"])
-    with pytest.raises(Incomplete, match=r"bad\.mp3") as raised:
-        musicbench.predict("songs", checkpoint=weights)
+    with pytest.raises(Incomplete, match=r"bad\.m4a") as raised:
+        musicbench.predict(["songs"], checkpoint=weights.parent)
     assert raised.value.results[0]["bpm"] == pytest.approx(124, rel=0.04)
     done = cli("predict", "--checkpoint", weights, "songs")
     assert done.returncode == 2 and "a [live].flac" in done.stdout

@@ -10,7 +10,6 @@ import soundfile
 import torch
 
 import musicbench
-from musicbench.benchmark import suites
 from musicbench.errors import Incomplete, InputError
 from musicbench.runner import engine
 from musicbench.runner.checkpoint import load_checkpoint
@@ -39,9 +38,10 @@ def table(path):
         return list(csv.DictReader(stream))
 
 
-@pytest.mark.parametrize("name", [each.name for each in suites()["standard"].benchmarks])
+@pytest.mark.parametrize("name", TEST_ITEMS)
 def test_every_benchmark_trains_and_scores_on_its_releases_layout(trained, name):
     result = trained[name]
+    assert trained.keys() == TEST_ITEMS.keys()
     assert result.items == TEST_ITEMS[name] == len(table(result.folder / "outcomes.csv"))
     assert result.score.value > result.baseline.metrics[result.primary].value
     assert (result.caveats, result.overlap) == (["partial"], "no")
@@ -72,14 +72,37 @@ def test_the_tested_weights_are_those_that_validation_chose(generated, monkeypat
     assert result.score.value > 0
 
 
-def test_test_items_choose_nothing(tmp_path):
-    home = releases.gtzan(tmp_path)
-    first = run_genre(tmp_path, name="first")
-    for clip in (home / "GTZAN_split/test_filtered.txt").read_text().split():
-        soundfile.write(home / "genres" / clip, np.zeros(100), 22_050)
-    second = run_genre(tmp_path, name="second")
-    assert (first.folder / "model.ckpt").read_bytes() == (second.folder / "model.ckpt").read_bytes()
+def test_test_items_choose_neither_epoch_nor_threshold(tmp_path):
+    def run(name):
+        settings = {"epochs": 3, "epoch_steps": 12}
+        return musicbench.run("transcription/maps", data=tmp_path, settings=settings, name=name)[0]
+
+    home = releases.maps(tmp_path)
+    first = run("first")
+    for recording in home.glob("ENSTDk*/MUS/*.wav"):
+        soundfile.write(recording, np.zeros(6 * 8000), 8000)
+    second = run("second")
+    assert first.score.value > 0 == second.score.value
+    for name in ("model.ckpt", "history.csv"):
+        assert (first.folder / name).read_bytes() == (second.folder / name).read_bytes()
     assert second.fingerprint == first.fingerprint and second.audio_hash != first.audio_hash
+
+
+def test_a_cap_on_hours_shortens_training_but_never_the_test(generated, capsys):
+    result = run_genre(generated, settings=TINY | {"train_hours": 10 / 3600})
+    assert "train: 3 items" in capsys.readouterr().err and result.items == 9
+
+
+def test_under_slurm_a_stray_checkpoint_is_not_loaded(generated, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "1")
+    monkeypatch.setenv("SLURM_JOB_NAME", "job")
+    write(tmp_path / "hpc_ckpt_1.ckpt", "another project's")
+    assert run_genre(generated).items == 9
+
+
+def test_data_one_level_off_gets_a_hint(generated):
+    with pytest.raises(InputError, match=f"Did you mean --data {generated}"):
+        run_genre(generated / "gtzan")
 
 
 def test_the_seed_changes_a_result_and_the_workers_do_not(generated):
@@ -187,8 +210,10 @@ def test_a_stopped_run_resumes_to_the_same_predictions(generated, tmp_path, stop
         (["tempo/gtzan"], {"model": "mel-cnn"}, "it is for instruments and genre"),
         (["genre"], {"name": "../outside"}, "cannot name a result"),
         (["genre/gtzan"], {"data": None}, "data download gtzan"),
-        ([], {"all": True, "data": "."}, "Found no audio"),
+        ([], {"all": True, "data": "."}, "Found no folder with audio"),
         ([], {"all": True, "data": "nowhere"}, "no folder nowhere"),
+        (["key/gtzan"], {}, "no model to train"),
+        (["genre"], {"settings": {"learning_rate": 1}}, "Did you mean 'lr'"),
         ([], {}, "--all"),
     ],
 )

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from musicbench.scoring.bootstrap import estimate
+from musicbench.scoring.bootstrap import intervals, resample
 
 
 def mean_with_interval(values, groups):
-    return estimate(lambda w: {"mean": w @ values / w.sum(axis=1)}, list(map(str, groups)))["mean"]
+    return resample(lambda w: {"mean": w @ values / w.sum(axis=1)}, list(map(str, groups)))[
+        "mean"
+    ].estimate()
 
 
 def test_the_interval_equals_scipys():
@@ -37,3 +39,9 @@ def test_it_covers_the_truth_about_95_times_in_100():
 def test_one_group_gives_no_interval():
     found = mean_with_interval(np.array([0.0, 1.0]), ["a", "a"])
     assert (found.value, found.low, found.high) == (0.5, None, None)
+
+
+def test_intervals_of_many_rows_equal_numpys():
+    draws = np.random.default_rng(0).random((20, 300))
+    draws[draws < 0.1] = np.nan
+    np.testing.assert_allclose(intervals(draws), np.nanpercentile(draws, [2.5, 97.5], axis=1).T)

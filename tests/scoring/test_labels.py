@@ -4,7 +4,7 @@ from sklearn import metrics as sklearn
 
 from musicbench.errors import InputError
 from musicbench.formats.labels import Labels
-from musicbench.scoring.bootstrap import estimate
+from musicbench.scoring.bootstrap import resample
 from musicbench.scoring.genre import GenreScorer
 from musicbench.scoring.instruments import InstrumentScorer
 
@@ -77,8 +77,8 @@ def test_an_unknown_label_is_refused():
 def test_a_rare_label_does_not_drag_a_perfect_system_down():
     true = np.eye(5, dtype=bool)[[0, 1, 2, 3] * 5 + [4]]
     scorer, outcomes = instrument_outcomes(true, true.astype(float))
-    found = estimate(lambda weights: scorer.summarise(outcomes, weights), list(map(str, range(21))))
-    assert found["f1_macro"].low == found["f1/e"].low == 1
+    found = resample(lambda weights: scorer.summarise(outcomes, weights), list(map(str, range(21))))
+    assert found["f1_macro"].estimate().low == found["f1/e"].estimate().low == 1
 
 
 def test_trivial_baselines():

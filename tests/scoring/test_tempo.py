@@ -4,9 +4,8 @@ import mir_eval
 import numpy as np
 import pytest
 
-from musicbench.errors import BadFile, InputError
-from musicbench.scoring.tempo import TempoScorer, read_tempo
-from tests.helpers import write
+from musicbench.errors import InputError
+from musicbench.scoring.tempo import TempoScorer
 
 scorer = TempoScorer()
 
@@ -62,17 +61,3 @@ def test_items_count_exactly_once_or_not_at_all(references, predictions, message
 
 def test_the_trivial_tempo_covers_the_most_training_items():
     assert 121 <= scorer.trivial([60, 61, 120, 123, 126, 200]).predict(30) <= 124
-
-
-@pytest.mark.parametrize(
-    ("text", "bpm"),
-    [("1.2587e+02\n", 125.87), ("\ufeff90\r\n\r\n", 90), ("# A comment\n120\t180\t0.25\n", 180)],
-)
-def test_reading_tempo_files(tmp_path, text, bpm):
-    assert read_tempo(write(tmp_path / "a.bpm", text)) == bpm
-
-
-@pytest.mark.parametrize("text", ["", "0", "nan", "120,5", "fast", "60 120 -3", "60 -120 0.25"])
-def test_bad_tempo_files_are_named(tmp_path, text):
-    with pytest.raises(BadFile, match=r"a\.bpm"):
-        read_tempo(write(tmp_path / "a.bpm", text))

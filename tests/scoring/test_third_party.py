@@ -2,61 +2,56 @@
 
 import json
 
-import mir_eval
-import numpy as np
 import pytest
 
-from musicbench.datamodules.gtzan import clip_id
-from musicbench.datamodules.locate import open_dataset
-from musicbench.formats.midi import as_notes
-from musicbench.scoring.tempo import TempoScorer, read_tempo
-from musicbench.scoring.transcription import TranscriptionScorer
+import musicbench
+from tests.helpers import write
+
+NAMES = ("accuracy1", "accuracy2", "accuracy0", "aoe1", "beat_f1", "cmlt", "amlt")
+PARTS = {"precision": "Precision", "recall": "Recall", "f1": "F-measure"}
+STORED_NAMES = {
+    "beat": {
+        "beat_f1": "F-measure",
+        "cmlt": "Correct Metric Level Total",
+        "amlt": "Any Metric Level Total",
+    },
+    "key": {"weighted_score": "Weighted Score"},
+    "transcription": {f"note_{ours}": f"{theirs}_no_offset" for ours, theirs in PARTS.items()}
+    | {f"note_offset_{ours}": theirs for ours, theirs in PARTS.items()},
+    "transcription_velocity": {f"note_offset_velocity_{k}": theirs for k, theirs in PARTS.items()},
+}
 
 
 @pytest.mark.parametrize(
-    ("split", "items", "expected"),
+    ("protocol", "items", "expected"),
     [
-        (None, 999, (0.6967, 0.9389, 0.4685, 0.2856)),
-        ("test", 290, (0.7345, 0.9448, 0.5103, 0.2468)),
+        ("@all", 999, (0.6967, 0.9389, 0.4685, 0.2856, 0.8517, 0.7276, 0.9142)),
+        ("", 290, (0.7345, 0.9448, 0.5103, 0.2468, 0.8699, 0.7675, 0.9318)),
     ],
 )
-def test_boeck_2019_on_gtzan(real_data, third_party, split, items, expected):
-    tracks = open_dataset("gtzan", real_data).load_tracks()
-    references = {c: t.tempo for c, t in tracks.items() if t.tempo and split in (None, t.split)}
-    files = {clip_id(f.name): f for f in (third_party / "boeck2019-gtzan/tempo").iterdir()}
-    scorer = TempoScorer()
-    metrics = scorer.metrics(
-        scorer.outcomes(references, {c: read_tempo(files[c]) for c in references})
-    )
-    assert len(references) == items
-    found = [metrics[name] for name in ("accuracy1", "accuracy2", "accuracy0", "aoe1")]
-    assert found == pytest.approx(expected, abs=5e-5)
+def test_boeck_2019_on_gtzan(real_data, third_party, protocol, items, expected):
+    found = {}
+    for task in ("tempo", "beat"):
+        detections = third_party / "boeck2019-gtzan"
+        result = musicbench.score(f"{task}/gtzan{protocol}", detections, data=real_data)
+        assert (result.items, result.ignored, result.partial) == (items, 999 - items, False)
+        found |= result.metrics
+    assert [found[name].value for name in NAMES] == pytest.approx(expected, abs=5e-5)
+    assert "downbeat_f1" not in found
 
 
-def load_notes(path):
-    rows = np.loadtxt(path)
-    rows[:, 2] = mir_eval.util.hz_to_midi(rows[:, 2])
-    return as_notes(np.column_stack([rows, np.full(len(rows), 64)])[:, :4])
-
-
-@pytest.mark.parametrize(
-    ("task", "names"),
-    [
-        ("transcription", {"note": "_no_offset", "note_offset": ""}),
-        ("transcription_velocity", {"note_offset_velocity": ""}),
-    ],
-)
-def test_mir_evals_stored_scores(third_party, task, names):
-    outputs = sorted((third_party / "mir_eval" / task).glob("output*.json"))
+@pytest.mark.parametrize("folder", STORED_NAMES)
+def test_mir_evals_stored_scores(third_party, folder, tmp_path):
+    outputs = sorted((third_party / "mir_eval" / folder).glob("output*.json"))
     assert len(outputs) == 10
     for output in outputs:
         number, expected = output.stem.removeprefix("output"), json.loads(output.read_text())
-        pair = (load_notes(output.with_name(f"{side}{number}.txt")) for side in ("ref", "est"))
-        outcome = TranscriptionScorer().outcome(*pair)
-        for name, suffix in names.items():
-            for part, theirs in {
-                "precision": "Precision",
-                "recall": "Recall",
-                "f1": "F-measure",
-            }.items():
-                assert outcome[f"{name}_{part}"] == pytest.approx(expected[theirs + suffix])
+        reference, estimate = (output.with_name(f"{side}{number}.txt") for side in ("ref", "est"))
+        if "velocity" in folder:  # these hold MIDI numbers, which mir_eval's test takes for Hz
+            reference, estimate = (
+                write(tmp_path / each.name, "onset offset hz velocity\n" + each.read_text())
+                for each in (reference, estimate)
+            )
+        result = musicbench.score(folder.partition("_")[0], estimate, reference=reference)
+        for ours, theirs in STORED_NAMES[folder].items():
+            assert result.metrics[ours].value == pytest.approx(expected[theirs]), output

@@ -4,7 +4,8 @@ import mir_eval
 import numpy as np
 import pytest
 
-from musicbench.errors import BadFile, InputError
+from musicbench.errors import BadFile
+from musicbench.formats.answers import find_answers
 from musicbench.formats.midi import as_notes, read_midi, sustain, write_midi
 from musicbench.scoring.transcription import TranscriptionScorer
 from tests.helpers import write
@@ -82,7 +83,7 @@ def test_a_long_piece_needs_little_memory():
 def test_a_key_struck_again_under_the_pedal_in_references_and_predictions(tmp_path):
     midi_file(tmp_path / "piece.mid", PLAYED, pedal=[(0.25, 127), (3.0, 0)])
     np.testing.assert_allclose(read_midi(tmp_path / "piece.mid").tolist(), SOUNDING)
-    prediction = scorer.read(tmp_path)["piece"]
+    prediction = scorer.form.read(tmp_path / "piece.mid")
     assert scorer.outcome(as_notes(SOUNDING), prediction)["note_offset_f1"] == 1
     assert scorer.outcome(as_notes(SOUNDING), as_notes(PLAYED))["note_offset_f1"] == 0.25
 
@@ -103,10 +104,11 @@ def test_the_pedal_rule(pedal, offsets):
 
 
 def test_a_transcription_without_notes_is_stored_and_scores_zero(tmp_path):
-    scorer.write({"exact": as_notes(SOUNDING), "empty": as_notes([])}, tmp_path)
+    scorer.form.write({"exact": as_notes(SOUNDING), "empty": as_notes([])}, tmp_path)
     write(tmp_path / "._exact.mid", b"\0" * 211)
+    predictions = {each.file.stem: each.load() for each in find_answers(tmp_path, scorer.form)}
     references = dict.fromkeys(["exact", "empty"], as_notes(SOUNDING))
-    metrics = scorer.metrics(scorer.outcomes(references, scorer.read(tmp_path)))
+    metrics = scorer.metrics(scorer.outcomes(references, predictions))
     assert set(metrics.values()) == {0.5}
 
 
@@ -121,5 +123,5 @@ def test_damaged_midi_and_impossible_notes_are_refused(tmp_path):
     for damaged in (content[:-10], b"not MIDI at all", b""):
         with pytest.raises(BadFile, match=r"a\.mid: cannot be read as MIDI"):
             read_midi(write(tmp_path / "a.mid", damaged))
-    with pytest.raises(InputError, match="end after it starts"):
+    with pytest.raises(ValueError, match="end after"):
         scorer.outcome(as_notes(PLAYED), as_notes([(1, 1, 60, 80)]))

@@ -59,8 +59,14 @@ def test_any_length_gets_a_prediction_and_silence_an_empty_one(task):
     for seconds in (1 / 16_000, 0.01, 3, 25.3):
         outcome = task.scorer.outcome(reference, task(tensor(0.1 + sine(440, seconds) / 2)))
         assert np.isfinite(list(outcome.values())).all()
-    answer = next(iter(task.scorer.describe(task(torch.zeros(48_000))).values()))
+    answer = next(iter(task.scorer.form.describe(task(torch.zeros(48_000))).values()))
     assert not answer
+
+
+def test_trailing_silence_has_no_vote():
+    task, song = build("genre", "mel-cnn").eval(), tensor(sine(440, 6))
+    short, long = (task(nn.functional.pad(song, (0, zeros))).scores for zeros in (48_000, 960_000))
+    assert long == pytest.approx(short, abs=1e-6)
 
 
 def test_inference_ignores_seed_batching_and_autocast(task, monkeypatch):
@@ -120,8 +126,10 @@ def test_a_perfect_roll_decodes_to_its_notes(seed):
 def test_any_roll_decodes_to_notes_that_midi_can_hold(seed, tmp_path):
     task = build("transcription", "harmonic-cnn")
     notes = task.decode(np.random.default_rng(seed).random((40, 3 * 88)) ** 3, 0.2)
-    task.scorer.write({"a": notes}, tmp_path)
-    assert task.scorer.outcome(notes, task.scorer.read(tmp_path)["a"])["note_offset_f1"] == 1
+    task.scorer.form.write({"a": notes}, tmp_path)
+    assert (
+        task.scorer.outcome(notes, task.scorer.form.read(tmp_path / "a.mid"))["note_offset_f1"] == 1
+    )
 
 
 def test_augmentation_moves_no_onset():
