@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test install
+.PHONY: run test install baseline
 
 run: install
 	$(BIN)/musicbench run --all $(ARGS)
@@ -11,6 +11,13 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest $(ARGS)
+
+# What `make test` holds the demo to. Remake it when a change is meant to move the demo's scores.
+baseline: install
+	for seed in 1 2 3; do \
+	  WANDB_MODE=disabled $(BIN)/musicbench run demo --set seed=$$seed \
+	    --out results/baseline --name baseline-$$seed --force || exit; \
+	done
 
 install: .venv/installed
 

@@ -1,5 +1,7 @@
 """`score`, `compare`, `check` and `leaderboard`."""
 
+import gc
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +13,8 @@ from musicbench.cli.common import FAILED, Data, Force, Json, Out, Project, print
 from musicbench.reports import sections, terminal
 
 app = typer.Typer()
+
+CLOUD_CLIENTS = ("azure", "boto3", "google.auth", "google.cloud", "paramiko")
 
 
 @app.command()
@@ -35,6 +39,10 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score another program's output."""
+    # mirdata imports smart_open, which imports every cloud's client that it can: a third of this
+    # command's time. They are optional to it, and this process reads only local files.
+    sys.modules.update(dict.fromkeys(CLOUD_CLIENTS))  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # reading many files makes many small objects, and no cycles
     result = musicbench.score(
         benchmark,
         predictions,

@@ -5,10 +5,10 @@ import json
 import pytest
 
 import musicbench
-from tests.helpers import cli
+from tests.helpers import ROOT, cli
 
 
-def test_in_the_demo_every_model_beats_its_baseline_and_none_is_perfect():
+def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate():
     done = cli("run", "--all", "--json")
     assert done.returncode == 0, done.stderr
     records = json.loads(done.stdout)
@@ -22,6 +22,8 @@ def test_in_the_demo_every_model_beats_its_baseline_and_none_is_perfect():
         assert trivial["high"] < model["low"] <= model["value"] < 1
         assert model["value"] - trivial["value"] > model["high"] - model["low"]
         assert record["synthetic"] and not record["partial"]
+    gate = cli("check", "results/default", "--baseline", ROOT / "results/baseline")
+    assert gate.returncode == 0, gate.stdout + gate.stderr
     shown = cli("run", "--all")
     assert shown.stderr.count("already done") == 4
     assert f"{records[0]['metrics']['f1_micro']['value']:.3f}" in shown.stdout
