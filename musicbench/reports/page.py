@@ -35,6 +35,7 @@ def _details(board: Board) -> dict[str, Any]:
         "lowerIsBetter": board.lower_is_better,
         "itemMetric": first.scorer.item_metric,
         "classMetric": first.result.class_metric,
+        "classSizes": list(first.result.class_sizes.items()),
         "ids": first.text("id"),
         "references": first.text("reference"),
         "answers": list(answers),
@@ -63,5 +64,5 @@ def _system(row: Row, board: Board, answers: dict[str, int]) -> dict[str, Any]:
 
 def _pairs(gaps: np.ndarray, p_values: np.ndarray) -> list[list[float] | None]:
     """Low, high and p of each earlier system minus this one. None where there is no interval."""
-    table = np.column_stack([intervals(gaps).round(4), p_values.round(6)])
+    table = np.column_stack([intervals(gaps).round(4), p_values.round(7)])
     return [None if math.isnan(row[0]) else row for row in table.tolist()]

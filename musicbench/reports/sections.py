@@ -84,8 +84,8 @@ def comparison_sections(comparisons: Sequence["Comparison"]) -> list[Section]:
             Section("", counts + f" Most changed in {each.item_metric}:" * bool(items), items)
         )
         if classes := [
-            {"class": change.name, "A": figure(change.a), "B": figure(change.b)}
-            | {"B - A": figure(change.b - change.a, "+")}
+            {"class": change.name, "items": str(change.items), "A": figure(change.a)}
+            | {"B": figure(change.b), "B - A": figure(change.b - change.a, "+")}
             for change in each.changed_classes[:CHANGES_SHOWN]
         ]:
             sections.append(Section("", f"Classes most changed in {each.class_metric}:", classes))

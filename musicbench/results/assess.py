@@ -1,5 +1,6 @@
 """From predictions to the scored part of a result. Every kind of system leaves by this door."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -67,6 +68,7 @@ class Exam:
             "lower_is_better": list(scorer.lower_is_better),
             "class_metric": scorer.class_metric or scorer.item_metric,
             "by_class": scorer.by_class(outcomes, [item.reference for item in self.items]),
+            "class_sizes": Counter(c for i in self.items for c in scorer.classes_of(i.reference)),
             "conventions": scorer.conventions,
             "fingerprint": self.fingerprint,
             "baseline": Baseline(

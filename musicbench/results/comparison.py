@@ -25,13 +25,17 @@ class Difference(BaseModel, frozen=True):
     better: Literal["a", "b", "tie"]
 
 
-class ClassChange(BaseModel, frozen=True):
+class Change(BaseModel, frozen=True):
     name: str
     a: float
     b: float
 
 
-class ItemChange(ClassChange, frozen=True):
+class ClassChange(Change, frozen=True):
+    items: int
+
+
+class ItemChange(Change, frozen=True):
     reference: str
     prediction_a: str
     prediction_b: str
@@ -122,7 +126,9 @@ def _compare(a: Evidence, b: Evidence) -> Comparison:
         if gains[i]
     ]
     classes = [
-        ClassChange(name=name, a=value, b=second.by_class[name])
+        ClassChange(
+            name=name, a=value, b=second.by_class[name], items=first.class_sizes.get(name, 0)
+        )
         for name, value in first.by_class.items()
         if not np.isclose(second.by_class.get(name, value), value)
     ]

@@ -42,6 +42,7 @@ class Result(BaseModel, frozen=True):
     labels: list[str]
     class_metric: str
     by_class: dict[str, float]
+    class_sizes: dict[str, int]
     baseline: Baseline
     fingerprint: str
     """Covers the benchmark's version, its test items, their annotations and the conventions."""

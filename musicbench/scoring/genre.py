@@ -36,3 +36,6 @@ class GenreScorer(LabelScorer[str]):
     def trivial(self, references: Sequence[str]) -> Trivial[Labels]:
         [(commonest, _)] = Counter(sorted(references)).most_common(1)
         return Trivial(f"always {commonest}", lambda seconds: Labels((commonest,)))
+
+    def classes_of(self, reference: str) -> list[str]:
+        return [reference]

@@ -63,6 +63,9 @@ class InstrumentScorer(LabelScorer[Collection[str]]):
         chosen = tuple(ranked[: f1_by_count.argmax() + 1])
         return Trivial(f"always {', '.join(chosen)}", lambda seconds: Labels(chosen, share))
 
+    def classes_of(self, reference: Collection[str]) -> Collection[str]:
+        return reference
+
     def canonical(self, reference: Collection[str]) -> list[str]:
         return sorted(reference)
 

@@ -28,8 +28,8 @@ class KeyScorer(Scorer[str, str]):
         best = max(keys, key=lambda key: sum(_weighted_score(each, key) for each in references))
         return Trivial(f"always {best}", lambda seconds: best)
 
-    def class_of(self, reference: str) -> str:
-        return reference
+    def classes_of(self, reference: str) -> list[str]:
+        return [reference]
 
 
 @cache

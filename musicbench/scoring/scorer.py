@@ -2,7 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
@@ -80,14 +81,16 @@ class Scorer(ABC, Generic[Reference, Prediction]):
         """The seconds that a trivial prediction must fill, where predictions unfold in time."""
         return 0.0
 
-    def class_of(self, reference: Reference) -> str | None:
-        """The class that an item is reported under, if the task has classes."""
-        return None
+    def classes_of(self, reference: Reference) -> Collection[str]:
+        """The classes that an item is reported under, if the task has classes."""
+        return ()
 
     def by_class(self, outcomes: Outcomes, references: Sequence[Reference]) -> dict[str, float]:
-        classes = np.array([self.class_of(reference) or "" for reference in references])
-        scores = outcomes[self.item_metric]
-        return {name: scores[classes == name].mean() for name in sorted({*classes.tolist()} - {""})}
+        scores = defaultdict(list)
+        for reference, score in zip(references, outcomes[self.item_metric], strict=True):
+            for name in self.classes_of(reference):
+                scores[name].append(score)
+        return {name: float(np.mean(scores[name])) for name in sorted(scores)}
 
     def canonical(self, reference: Reference) -> Any:
         """A reference as JSON values that are the same on every machine, for the fingerprint."""

@@ -64,6 +64,9 @@ class TaggingScorer(Scorer[Collection[str], Labels]):
         }
         return Trivial("each label's frequency", lambda seconds: Labels((), share))
 
+    def classes_of(self, reference: Collection[str]) -> Collection[str]:
+        return reference
+
     def canonical(self, reference: Collection[str]) -> list[str]:
         return sorted(reference)
 

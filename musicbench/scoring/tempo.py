@@ -60,6 +60,6 @@ class TempoScorer(Scorer[float, float]):
         best = max(candidates, key=lambda bpm: is_close(bpm / tempi).sum())
         return Trivial(f"always {best} BPM", lambda seconds: float(best))
 
-    def class_of(self, reference: float) -> str:
+    def classes_of(self, reference: float) -> list[str]:
         slowest = int(reference // 30 * 30)
-        return f"{slowest:03} to {slowest + 30:03} BPM"
+        return [f"{slowest:03} to {slowest + 30:03} BPM"]

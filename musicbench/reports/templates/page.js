@@ -5,6 +5,7 @@ const ITEMS_SHOWN = 15;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const figure = (value) => value.toFixed(3);
 const signed = (value) => (value < 0 ? "" : "+") + figure(value);
+const sizeOf = (board, name) => String(new Map(board.classSizes).get(name) ?? 0);
 
 function element(tag, children, className = "") {
   const node = Object.assign(document.createElement(tag), { className });
@@ -38,10 +39,10 @@ function showSystem(board, index) {
       board.ids[item], board.references[item], board.answers[system.said[item]],
       figure(system.thousandths[item] / 1000),
     ]);
-  const classes = system.classes.map(([name, value]) => [name, figure(value)]);
+  const classes = system.classes.map(([name, value]) => [name, sizeOf(board, name), figure(value)]);
   open(system.name, [
     ...table("Metrics", ["Metric", "Value", "95% interval"], system.metrics, 1),
-    ...table("By class", ["Class", board.classMetric], classes, 1),
+    ...table("By class", ["Class", "Items", board.classMetric], classes, 1),
     ...table("Worst items", ["Item", "Reference", "Prediction", board.itemMetric], worst, 3),
   ]);
 }
@@ -65,7 +66,7 @@ function showComparison(board, first, second) {
     .filter(([name]) => ofB.has(name))
     .map(([name, value]) => [name, value, ofB.get(name), value - ofB.get(name)])
     .sort((one, other) => Math.abs(other[3]) - Math.abs(one[3]))
-    .map(([name, x, y, gap]) => [name, figure(x), figure(y), signed(gap)]);
+    .map(([name, x, y, gap]) => [name, sizeOf(board, name), figure(x), figure(y), signed(gap)]);
 
   let test = "One group gives no interval.";
   if (pair) {
@@ -79,7 +80,7 @@ function showComparison(board, first, second) {
     element("p", [`${board.primary} is ${figure(a.value)} for A and ${figure(b.value)} for B. ` +
       `A - B is ${signed(a.value - b.value)}. ${test}`]),
     element("p", [`A does better on ${wins} items, and B on ${changed.length - wins}.`]),
-    ...table(`By class (${board.classMetric})`, ["Class", "A", "B", "A - B"], classes, 1),
+    ...table(`By class (${board.classMetric})`, ["Class", "Items", "A", "B", "A - B"], classes, 1),
     ...table(`Items that differ most (${board.itemMetric})`,
       ["Item", "Reference", "A said", "B said", "A - B"], items, 4),
   ]);
