@@ -58,8 +58,9 @@ def whole(path: Path) -> Iterator[Path]:
 def write_report(place: PathLike, text: str) -> None:
     path = Path(place).expanduser()
     try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout
-            path.write_text(text, "utf-8")
+        if path.parent.as_posix() in ("/dev", "/dev/fd"):  # a stream, which may lead to a log file
+            with path.open("a", encoding="utf-8") as stream:
+                stream.write(text)
         else:
             with whole(path.resolve()) as scratch:
                 scratch.write_text(text, "utf-8")

@@ -21,7 +21,8 @@ LAYERS = [
     {"audio", "scoring"},
     {"formats", "settings"},
     {"benchmark", "registry"},
-    {"errors", "files", "progress"},
+    {"files", "progress"},
+    {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -10,18 +10,9 @@ from musicbench.errors import BadFile
 from musicbench.files import walk
 from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE, Form
 from musicbench.formats.tables import NoHeader, read_table
+from musicbench.formats.text import plain
 
-ID_COLUMNS: tuple[str, ...] = (
-    "id",
-    "track_id",
-    "track id",
-    "item",
-    "track",
-    "file",
-    "filename",
-    "file_name",
-)
-ID_COLUMNS += ("path", "audio", "clip", "name")
+ID_COLUMNS = ("id", "trackid", "item", "track", "file", "filename", "path", "audio", "clip", "name")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 # `song.beats.txt` is no tempo, whatever its last suffix says.
 TELLING_SUFFIXES = (".bpm", ".tempo", ".beats", ".key", ".notes")
@@ -80,8 +71,20 @@ def _in_file(file: Path, form: Form) -> list[Answer]:
     except NoHeader:
         if suffix == ".txt" and _reads(single[0]):
             return single
-        raise
-    return [_from_row(file, row, form) for row in rows]
+        rows = read_table(file, [(*ID_COLUMNS, *form.columns)])  # pandas leaves its index unnamed
+    column = _id_column(file, rows)
+    return [_from_row(file, row, column, form) for row in rows]
+
+
+def _id_column(file: Path, rows: list[dict[str, str]]) -> str:
+    """Mere row numbers are ids only if they are called so, and nothing else names the items."""
+    header = rows[0] if rows else ["id"]
+    found = [name for each in (*ID_COLUMNS, "") for name in header if plain(name) == each]
+    numberings = [[str(first + row) for row in range(len(rows))] for first in (0, 1)]
+    naming = [name for name in found if [row[name] for row in rows] not in numberings]
+    if not (usable := naming or list(filter(None, found))):
+        raise NoHeader(file, "has no header line with a column id. Add one.")
+    return usable[0]
 
 
 def _reads(answer: Answer) -> bool:
@@ -92,8 +95,8 @@ def _reads(answer: Answer) -> bool:
     return True
 
 
-def _from_row(file: Path, row: dict[str, str], form: Form) -> Answer:
-    name = row.pop(next(column for column in ID_COLUMNS if column in row))
+def _from_row(file: Path, row: dict[str, str], id_column: str, form: Form) -> Answer:
+    name = row.pop(id_column)
     if not name:
         raise BadFile(file, f"has a row without an id: {', '.join(row.values())[:60]}")
     group = row.pop("group", None) or None

@@ -1,5 +1,6 @@
 """Beats as an array `[beats, 2]`: the time in seconds, and the place in the bar (0 if unknown)."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 
 from musicbench.files import whole
 from musicbench.formats.form import Form, Observation
-from musicbench.formats.text import number_rows
+from musicbench.formats.text import number_rows, refuse_other_units
 
 Beats = np.ndarray
 LONGEST_BAR = 32
 LATEST_SECONDS = 30_000  # mir_eval's limit too
 SLOWEST_BEAT_SECONDS = 20
+# What Sonic Visualiser and Vamp plug-ins put after a time: `New Point`, `"120.0 bpm"`.
+_TEXT_LABEL = re.compile(r'(?<=\d)[,\t](New Point|"?[\d.]+ bpm"?)\s*?$', re.MULTILINE)
 
 
 class BeatForm(Form[Beats]):
@@ -23,7 +26,15 @@ class BeatForm(Form[Beats]):
     namespaces = ("beat",)
 
     def from_text(self, text: str) -> Beats:
-        rows = number_rows(text).rows
+        header, rows = number_rows(_TEXT_LABEL.sub("", text))
+        if len(header.split()) <= 3:  # column names, not a title
+            refuse_other_units(header)
+        if rows.ndim == 2 and rows.shape[1] > 1:
+            is_index = header.startswith(",")  # as pandas writes it
+            is_point = (
+                len(rows) > 1 and (rows[:, 0] == rows[:, 1]).all()
+            )  # Audacity's start and end
+            rows = rows[:, 1:] if is_index or is_point else rows
         is_one_line = len(rows) == 1 and rows.size > 2
         return as_beats(rows.T if is_one_line else rows)
 

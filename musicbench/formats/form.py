@@ -1,8 +1,9 @@
 """The contract of a kind of answer: how it is read, written and shown."""
 
 import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -71,13 +72,30 @@ class Form(ABC, Generic[Value]):
         return self.from_jams([each for annotation in ours for each in _observations(annotation)])
 
     def cell(self, row: Mapping[str, str]) -> str | None:
-        names = {plain(name): name for name in row}
-        return next((row[names[each]] for each in map(plain, self.columns) if each in names), None)
+        """The row's answer, if the table has a column for it."""
+        match self.answer_columns(row):
+            case []:
+                return None
+            case [name] if not row[name].startswith("#"):
+                return row[name]
+            case [name]:
+                raise ValueError(f"{row[name]!r} is a spreadsheet's error, not {self.what}")
+            case names:  # one is often the truth, and would score perfectly
+                raise ValueError(
+                    f"the columns {' and '.join(names)} may each hold the answer; keep one"
+                )
+
+    def answer_columns(self, header: Iterable[str]) -> list[str]:
+        kinds = "|".join(map(plain, self.columns))
+        answer = re.compile(
+            rf"y?(pred(icted|ictions?)?|est(imated?)?)({kinds})?|({kinds})(pred|\d)?"
+        )
+        return [name for name in header if answer.fullmatch(plain(name))]
 
     def read(self, path: Path) -> Any:
         """One item's file. Raises `BadFile`."""
         with reading(path, self.what):
-            return self.from_file(path)
+            return self.from_file(path) if path.stat().st_size else self.from_text("")
 
     def read_reference(self, path: Path) -> Value | None:
         """A dataset's annotation file, which has no business being empty."""

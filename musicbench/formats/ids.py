@@ -27,11 +27,11 @@ def match_ids(names: Sequence[str], known: Iterable[str], prefix: str = "") -> l
     exact = {item: item for item in known}
     loose: dict[str, str | None] = {}
     for item in exact:
-        loose[plain(item)] = None if plain(item) in loose else item  # never guess between two
+        loose[_loose(item)] = None if _loose(item) in loose else item  # never guess between two
 
     def find(path: Sequence[str]) -> str | None:
         tails = ["/".join(path[start:]) for start in range(len(path))]
-        bare = plain(path[-1])
+        bare = _loose(path[-1])
         found = [
             *map(exact.get, tails),
             loose.get(bare),
@@ -47,6 +47,21 @@ def match_ids(names: Sequence[str], known: Iterable[str], prefix: str = "") -> l
             if any(trimmed):
                 return trimmed
     return matches
+
+
+def in_another_folder(
+    names: Sequence[str], matched: Sequence[str], every: Sequence[str]
+) -> list[str]:
+    """The names whose folder is one of the references', but not their own match's."""
+    folders = {_path(name)[-2] for name in every if len(_path(name)) > 1}
+    pairs = (
+        (name, _path(name)[-2:-1], _path(m)[-2:-1]) for name, m in zip(names, matched, strict=True)
+    )
+    return [name for name, ours, theirs in pairs if ours != theirs and theirs and folders & {*ours}]
+
+
+def _loose(name: str) -> str:
+    return name.lstrip("0") if name.isdigit() else plain(name)  # spreadsheets drop leading zeros
 
 
 def _path(name: str) -> list[str]:

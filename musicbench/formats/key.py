@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from musicbench.formats.form import Form, Observation
@@ -12,7 +12,7 @@ TONICS = tuple("C C# D Eb E F F# G Ab A Bb B".split())
 NO_KEY = {"", "x", "n", "none", "unknown", "silence", "-"}
 MODES = {"": "major", "maj": "major", "major": "major", "ionian": "major", "other": "other"}
 MODES |= {"m": "minor", "min": "minor", "minor": "minor", "aeolian": "minor"}
-_KEY = re.compile(r"([A-Ga-g])[ -]?([#♯]|[b♭]|(?i:sharp|flat))?[\s:_,;-]*([A-Za-z]*)")
+_KEY = re.compile(r"([A-Ga-g])[ -]?([#♯b♭]|(?i:sharp|flat))?[\s:_,;-]*([A-Za-z]*)")
 
 
 class KeyForm(Form[str]):
@@ -25,7 +25,7 @@ class KeyForm(Form[str]):
         key = " ".join(content_lines(text)).strip('"')
         if key.lower() in NO_KEY:
             return ""
-        found = _KEY.fullmatch(key)
+        found = _KEY.fullmatch(re.sub(r"(?<=^[A-Ga-g])-(?=[\s:]|$)", "b", key))  # music21's flat
         if not found or found[3].lower() not in MODES:
             raise ValueError(f"{key[:30]!r} is not a key such as 'C# minor' or 'Db:min'")
         letter, accidental, mode = found[1], (found[2] or "").lower(), found[3]
@@ -34,6 +34,14 @@ class KeyForm(Form[str]):
         shift = 0 if not accidental else 1 if accidental in ("#", "♯", "sharp") else -1
         tonic = TONICS[(TONICS.index(letter.upper()) + shift) % 12]
         return f"{tonic} {'major' if mode == 'M' else MODES[mode.lower()]}"
+
+    def from_row(self, row: Mapping[str, str]) -> str:
+        tonic, mode = self.cell(row), row.get("mode") or row.get("scale")
+        if tonic and mode:
+            return self.from_text(
+                tonic if tonic.lower().endswith(mode.lower()) else f"{tonic} {mode}"
+            )
+        return super().from_row(row)
 
     def from_jams(self, observations: Sequence[Observation]) -> str:
         """The key that lasts longest."""

@@ -1,18 +1,29 @@
 """Class labels: named in a cell or a file, or as one column of scores a label."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from musicbench.errors import InputError, each_item, some, unknown
 from musicbench.formats.form import PREDICTIONS_TABLE, Adopted, Form, Observation
 from musicbench.formats.tables import write_table
 from musicbench.formats.text import content_lines, number, plain
-from musicbench.progress import warn
+from musicbench.formats.vocabulary import (
+    TICKS,
+    Written,
+    by_plain_name,
+    not_scores,
+    numeric_columns,
+    tick_columns,
+    vocabulary,
+)
+from musicbench.progress import say, warn
 
 THRESHOLD = 0.5
-NOT_LABELS = {"", "index", "unnamed: 0", "split", "fold", "duration", "confidence", "score"}
+BOOKKEEPING = ("", "id", "index", "unnamed: 0", "split", "fold")
 
 
 class Labels(NamedTuple):
@@ -25,46 +36,34 @@ class Labels(NamedTuple):
     scores: dict[str, float] | None = None
 
 
-class Written(NamedTuple):
-    """An item as its file has it. What is a label depends on the other items."""
-
-    named: tuple[str, ...] | None
-    cells: dict[str, str]
-
-
 class LabelForm(Form[Labels]):
     """Any number of labels an item. From scores alone, those above 0.5 count as chosen."""
 
     what = "labels"
-    columns: tuple[str, ...] = (
-        "labels",
-        "label",
-        "instruments",
-        "instrument",
-        "tags",
-        "tag",
-        "genre",
-    )
+    columns: tuple[str, ...] = ("labels", "label", "instruments", "instrument")
+    separators = r"[;,|\t\n]"
     suffixes = (".labels", ".tags", ".lab")
     namespaces = ("tag_",)
     splits_at_spaces = True
 
     def from_text(self, text: str) -> Written:
-        pieces = re.split(r"[;,|\t\n]", "\n".join(content_lines(text)))
-        return Written(tuple(filter(None, (piece.strip(" []{}'\"") for piece in pieces))), {})
+        pieces = re.split(self.separators, "\n".join(content_lines(text)))
+        return Written(tuple(filter(None, (piece.strip(" ()[]{}'\"") for piece in pieces))), {})
 
     def from_row(self, row: Mapping[str, str]) -> Written:
-        cell = self.cell(row)
-        others = {k: v for k, v in row.items() if k not in NOT_LABELS and k not in self.columns}
+        cell, answer = self.cell(row), self.answer_columns(row)
+        others = {k: v for k, v in row.items() if k not in (*BOOKKEEPING, *answer)}
         return Written(None if cell is None else self.from_text(cell).named, others)
 
     def from_jams(self, observations: Sequence[Observation]) -> Written:
-        """Tags that all carry a confidence are scores."""
-        if all(isinstance(each.get("confidence"), int | float) for each in observations):
-            scores = {each["value"].lower(): str(each["confidence"]) for each in observations}
-            if any(float(score) != 1 for score in scores.values()):
-                return Written(None, scores)
-        return Written(tuple(each["value"] for each in observations), {})
+        """Tags that all carry a confidence are scores; of several for one tag, the mean counts."""
+        confidences: dict[str, list[Any]] = defaultdict(list)
+        for each in observations:
+            confidences[each["value"].lower()].append(each.get("confidence"))
+        given = {confidence for each in confidences.values() for confidence in each}
+        if len(confidences) < 2 or None in given or given == {1}:
+            return Written(tuple(confidences), {})
+        return Written(None, {tag: str(fmean(each)) for tag, each in confidences.items()})
 
     def is_empty(self, value: Labels) -> bool:
         return not value.chosen and not value.scores
@@ -86,18 +85,22 @@ class LabelForm(Form[Labels]):
         write_table(folder / PREDICTIONS_TABLE, rows)
 
     def settle(self, answers: Mapping[str, Written], labels: Sequence[str]) -> dict[str, Labels]:
-        return self._settle(answers, _spellings(labels), labels)
+        return self._settle(answers, by_plain_name(labels), labels)
 
     def adopt(
         self, references: Mapping[str, Written], predictions: Mapping[str, Written]
     ) -> Adopted:
         """The labels are the references', and any others that the system chose."""
-        listed = any(each.named is not None for each in references.values())
-        columns = [] if listed else _numeric_columns(references.values())
-        both = references.values(), predictions.values()
-        spellings = self._vocabulary(both, [*columns, *_numeric_columns(predictions.values())])
+        columns = tick_columns(references.values(), self.columns[0])
+        scored = numeric_columns(predictions.values())
+        spellings = vocabulary(
+            references.values(), predictions.values(), columns, scored, self.splits_at_spaces
+        )
         true = each_item(references, lambda each: self._true(each, spellings, columns))
         ours = sorted({*(label for each in true.values() for label in each), *columns})
+        for name in not_scores(scored, ours):
+            say(f"The predictions' column '{name}' is not taken for a label.")
+            spellings.pop(plain(name), None)
         settled = self._settle(predictions, spellings, ours)
         if others := sorted(
             {label for each in settled.values() for label in each.chosen} - {*ours}
@@ -130,17 +133,28 @@ class LabelForm(Form[Labels]):
         elif lacking:
             raise InputError(
                 f"The predictions have no scores for {some(lacking)}. "
-                f"Give one score column a label, or a column `{self.columns[0]}` alone."
+                f"Give one score column a label, or a column `{self.columns[0]}` alone. "
+                f"Their columns: {some(names) or 'none'}."
             )
 
+        given = {each.cells.get(name, "").lower() for each in answers.values() for name in columns}
+        are_ticks = given <= TICKS.keys()
+
         def settle_one(written: Written) -> Labels:
-            cells = {label: written.cells.get(name, "") for name, label in columns.items()}
-            scores = {k: number(v) for k, v in cells.items()} if any(cells.values()) else {}
-            named = written.named
-            chosen = self._choose(scores) if named is None else self._resolve(named, spellings)
+            # A JAMS file names only the tags that it has a score for.
+            cells = {label: written.cells.get(name, "0").lower() for name, label in columns.items()}
+            scores: dict[str, float] = {}
+            if written.cells and any(cells.values()):
+                scores = {k: TICKS[v] if are_ticks else number(v) for k, v in cells.items()}
+            chosen = self._decide(written.named, scores, spellings)
             return Labels(chosen, scores if columns else None)
 
         return self._without_mere_ticks(each_item(answers, settle_one))
+
+    def _decide(
+        self, named: Sequence[str] | None, scores: Mapping[str, float], spellings: Mapping[str, str]
+    ) -> tuple[str, ...]:
+        return self._choose(scores) if named is None else self._resolve(named, spellings)
 
     def _without_mere_ticks(self, settled: dict[str, Labels]) -> dict[str, Labels]:
         """Columns of only 0 and 1 say which labels were chosen, and rank nothing."""
@@ -153,12 +167,7 @@ class LabelForm(Form[Labels]):
     ) -> tuple[str, ...]:
         if written.named is not None:
             return tuple(sorted(self._resolve(written.named, spellings)))
-        ticks = {name: _tick(written.cells.get(name, "")) for name in columns}
-        if not ticks or not {*ticks.values()} <= {0, 1}:
-            raise ValueError(
-                f"a reference needs a column `{self.columns[0]}`, or 0 or 1 for each label"
-            )
-        return tuple(sorted(name for name, tick in ticks.items() if tick))
+        return tuple(sorted(name for name in columns if TICKS[written.cells[name].lower()]))
 
     def _resolve(self, named: Sequence[str], spellings: Mapping[str, str]) -> tuple[str, ...]:
         words = []
@@ -171,33 +180,12 @@ class LabelForm(Form[Labels]):
             words += parts
         return tuple(dict.fromkeys(spellings[plain(word)] for word in words))
 
-    def _vocabulary(
-        self, files: Sequence[Collection[Written]], columns: Sequence[str]
-    ) -> dict[str, str]:
-        """Every label in use. Whether `gel voi` is one or two depends on what else is there."""
-        certain: set[str] = set()
-        unclear: set[str] = set()
-        for written in files:
-            has_separators = any(len(each.named or ()) > 1 for each in written)
-            for name in (name.lower() for each in written for name in each.named or ()):
-                is_one = " " not in name or has_separators or not self.splits_at_spaces
-                (certain if is_one else unclear).add(name)
-        spellings = _spellings([*columns, *sorted(certain)])
-        for name in sorted(unclear):
-            if plain(name) not in spellings and not all(
-                plain(w) in spellings for w in name.split()
-            ):
-                raise InputError(
-                    f"'{name}' may be one label or several. Separate labels with semicolons, and "
-                    "join the words of one label with hyphens."
-                )
-        return spellings
-
 
 class OneLabelForm(LabelForm):
     """One label an item. From scores alone, the highest."""
 
-    columns = ("label", "labels", "genre", "class", "prediction")
+    columns = ("label", "labels", "genre", "class")
+    separators = r"[;\n]"
     splits_at_spaces = False
 
     def describe(self, value: Labels) -> dict[str, Any]:
@@ -211,6 +199,16 @@ class OneLabelForm(LabelForm):
     def _resolve(self, named: Sequence[str], spellings: Mapping[str, str]) -> tuple[str, ...]:
         return _at_most_one(super()._resolve(named, spellings))
 
+    def _decide(
+        self, named: Sequence[str] | None, scores: Mapping[str, float], spellings: Mapping[str, str]
+    ) -> tuple[str, ...]:
+        chosen = super()._decide(named, scores, spellings)
+        if chosen and scores and scores.get(chosen[0]) != max(scores.values()):
+            raise ValueError(
+                "its label is not its highest score, so may be the truth; keep only one"
+            )
+        return chosen
+
     def lacks_annotation(self, reference: Written) -> bool:
         return reference.named == ()
 
@@ -222,6 +220,8 @@ class OneLabelForm(LabelForm):
 
 class RankingForm(LabelForm):
     """A score of any scale for every label. Nothing is chosen."""
+
+    columns = ("labels", "label", "tags", "tag", "genre")
 
     def _choose(self, scores: Mapping[str, float]) -> tuple[str, ...]:
         return ()
@@ -236,22 +236,3 @@ def _at_most_one(labels: tuple[str, ...]) -> tuple[str, ...]:
     if len(labels) > 1:
         raise ValueError(f"it has the labels {some(labels)}, and may have one")
     return labels
-
-
-def _spellings(labels: Iterable[str]) -> dict[str, str]:
-    """From a label's plain form to its first spelling."""
-    return {plain(label): label for label in reversed(list(labels))}
-
-
-def _tick(cell: str) -> float:
-    return {"true": 1, "false": 0, "": 0}[cell.lower()] if _is_flag(cell) else number(cell)
-
-
-def _is_flag(cell: str) -> bool:
-    return cell.lower() in ("true", "false", "")
-
-
-def _numeric_columns(written: Iterable[Written]) -> list[str]:
-    cells = [(name, cell) for each in written for name, cell in each.cells.items() if cell]
-    numeric = (name for name, cell in cells if _is_flag(cell) or re.fullmatch(r"[-+\d.,eE]+", cell))
-    return list(dict.fromkeys(numeric))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,15 @@ import numpy as np
 
 from musicbench.formats.form import Form, Observation
 from musicbench.formats.midi import Notes, as_notes, read_midi, write_midi
-from musicbench.formats.text import number_rows
+from musicbench.formats.text import content_lines, number, number_rows, refuse_other_units
+
+ROLES = {
+    "onset": "onset|start",
+    "offset": "offset|end",
+    "duration": "dur|length",
+    "pitch": "pitch(?!.?bend)|note$|freq|hz|midi",
+    "velocity": "vel",
+}
 
 
 class NoteForm(Form[Notes]):
@@ -24,15 +33,14 @@ class NoteForm(Form[Notes]):
         return read_midi(path) if is_midi else super().from_file(path)
 
     def from_text(self, text: str) -> Notes:
-        header, rows = number_rows(text)
-        if not len(rows):
+        columns, pitch_name = _by_header(text) or (_by_position(text), "")
+        if not len(onsets := columns["onset"]):
             return as_notes([])
-        if rows.shape[1] not in (3, 4) or _names_another_order(header):
-            raise ValueError("a line should hold onset, offset, pitch and perhaps velocity")
-        table = np.column_stack([rows, np.full(len(rows), np.nan)])[:, :4]
-        if _is_in_hertz(table[:, 2], header):
-            table[:, 2] = _pitch(table[:, 2])
-        return validated(as_notes(table.tolist()))
+        offsets = columns["offset"] if "offset" in columns else onsets + columns["duration"]
+        pitches = columns["pitch"]
+        pitches = _pitch(pitches) if _is_in_hertz(pitches, pitch_name) else pitches
+        velocities = columns.get("velocity", np.full(len(onsets), np.nan))
+        return validated(as_notes(zip(onsets, offsets, pitches, velocities, strict=True)))
 
     def from_jams(self, observations: Sequence[Observation]) -> Notes:
         rows = []
@@ -66,13 +74,40 @@ def validated(notes: Notes) -> Notes:
     return notes
 
 
-def _names_another_order(header: str) -> bool:
-    """Columns are taken by position, so a header that says otherwise must not pass."""
-    roles = "onset|start", "offset|end", "pitch|freq|hz|midi", "vel"
-    names = re.split(r"[,;\t]" if re.search(r"[,;\t]", header) else " +", header.lstrip("# "))
-    if not any(re.match(roles[0], name.strip()) for name in names):
-        return False  # a title, not a header
-    return not all(re.search(role, name) for role, name in zip(roles, names, strict=False))
+def _by_position(text: str) -> dict[str, np.ndarray]:
+    header, rows = number_rows(text)
+    if len(rows) and (rows.shape[1] not in (3, 4) or re.search(r"onset|duration", header)):
+        raise ValueError("it should have the columns onset, offset, pitch and perhaps velocity")
+    return {"onset": rows} | dict(
+        zip(("onset", "offset", "pitch", "velocity"), rows.T, strict=False)
+    )
+
+
+def _by_header(text: str) -> tuple[dict[str, np.ndarray], str] | None:
+    """The columns that a line above the notes names, and the pitch column's own name."""
+    lines = text.splitlines()
+    for index, line in enumerate(takewhile(lambda line: not line.strip()[:1].isdigit(), lines)):
+        separator = next((each for each in ",;\t" if each in line), None)
+        names = [name.strip(' "') for name in line.lstrip("# ").lower().split(separator)]
+        places = {
+            role: place
+            for role, pattern in ROLES.items()
+            for place, name in reversed(list(enumerate(names)))
+            if re.match(pattern, name)
+        }
+        if {"onset", "pitch"} <= places.keys() and places.keys() & {"offset", "duration"}:
+            refuse_other_units(line.lower())
+            body = (
+                each for each in content_lines("\n".join(lines[index + 1 :])) if each.strip(",;")
+            )
+            rows = [each.split(separator) for each in body]
+            if any(len(row) <= max(places.values()) for row in rows):
+                raise ValueError(f"a line has fewer cells than the header {line!r}")
+            columns = {
+                r: np.array([number(row[i].strip(' "')) for row in rows]) for r, i in places.items()
+            }
+            return columns, names[places["pitch"]]
+    return None
 
 
 def _pitch(hertz: Any) -> Any:
@@ -81,11 +116,11 @@ def _pitch(hertz: Any) -> Any:
     return 69 + 12 * np.log2(hertz / 440)
 
 
-def _is_in_hertz(values: np.ndarray, header: str) -> bool:
+def _is_in_hertz(values: np.ndarray, column_name: str) -> bool:
     """mir_eval's files give Hz and MAPS's give MIDI numbers, and both are called `.txt`."""
-    if values.max() > 127 or re.search(r"hz|freq", header):
+    if values.max() > 127 or re.search(r"hz|freq", column_name):
         return True
-    if "midi" in header or (not (values % 1).any() and set(values) - {55, 110}):
+    if "midi" in column_name or (not (values % 1).any() and set(values) - {55, 110}):
         return False
     if (abs(_pitch(values) - _pitch(values).round()) < 0.1).all():
         return True

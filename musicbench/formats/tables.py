@@ -9,7 +9,7 @@ from typing import Any
 
 from musicbench.errors import BadFile, reading
 from musicbench.files import whole
-from musicbench.formats.text import read_text
+from musicbench.formats.text import plain, read_text
 
 # A spreadsheet would run text that starts like a formula. A leading apostrophe keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -46,7 +46,9 @@ def read_table(path: Path, columns: Sequence[str | Collection[str]]) -> list[dic
             for number, line in enumerate(lines[:TITLE_LINES], start=1):
                 for separator in separators:
                     header = [_heading(cell) for cell in next(_cells([line], separator), [])]
-                    if len(header) > 1 and all(set(names) & set(header) for names in needed):
+                    named = set(map(plain, header))
+                    fits = separator != " " or not re.search(r"[,;\t|]", line)
+                    if fits and len(header) > 1 and all(named & set(map(plain, n)) for n in needed):
                         return _rows(path, header, _cells(lines[number:], separator), number)
     wanted = ", ".join(names[0] for names in needed)
     raise NoHeader(path, f"has no header line with the columns {wanted}. Add one.")

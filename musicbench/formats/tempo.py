@@ -15,7 +15,7 @@ class TempoForm(Form[float]):
     namespaces = ("tempo",)
 
     def from_text(self, text: str) -> float:
-        rows = number_rows(re.sub(r"(?i)(?<=\d)\s*bpm\b", "", text)).rows.tolist()
+        rows = number_rows(re.sub(r"(?i)(?<=\d)\s*bpm\b|[\[\]]", "", text)).rows.tolist()
         match rows:
             case []:
                 return 0.0

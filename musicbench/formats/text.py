@@ -24,6 +24,13 @@ class NumberRows(NamedTuple):
     rows: np.ndarray
 
 
+def refuse_other_units(header: str) -> None:
+    if unit := re.search(
+        r"(?<![a-z])(ms|msec|milliseconds?|frames?|samples?|ticks?)(?![a-z])", header
+    ):
+        raise ValueError(f"its header gives times in {unit[0]}, and they must be in seconds")
+
+
 def check_size(path: Path) -> Path:
     if path.stat().st_size > LARGEST_MEGABYTES << 20:
         raise ValueError(f"it is larger than the limit of {LARGEST_MEGABYTES} MB")
@@ -69,8 +76,7 @@ def number_rows(text: str) -> NumberRows:
         if re.search(r"[;\t ]", body):
             body = body.replace(",", ".")
     rows = [line.split() for line in body.replace(",", " ").replace(";", " ").splitlines()]
-    comments = re.findall(r"^#.*", text, re.MULTILINE) if "#" in text else []
-    return NumberRows((header or comments or [""])[-1].lower(), _as_array(rows))
+    return NumberRows(header[-1].lower() if header else "", _as_array(rows))
 
 
 def _as_array(rows: list[list[str]]) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # `list` should not wait for NumPy
-    from musicbench.results.board import Board, Leaderboard, Row
+    from musicbench.results.board import Board, Leaderboard, Row, Standing
     from musicbench.results.comparison import Comparison
     from musicbench.results.gate import Verdict
     from musicbench.scoring.bootstrap import Estimate
@@ -40,6 +40,10 @@ def interval(estimate: Any, sign: str = "") -> str:
 
 def rank_of(row: "Row") -> str:
     return "unranked" if row.rank is None else f"{'=' if row.tied else ''}{row.rank}"
+
+
+def mean_rank_of(standing: "Standing") -> str:
+    return "" if standing.mean_rank is None else f"{standing.mean_rank:.2f}"
 
 
 def size_of(row: "Row") -> str:
@@ -97,10 +101,9 @@ def verdict_sections(verdict: "Verdict") -> list[Section]:
         {
             "benchmark": each.benchmark,
             "metric": each.metric,
-            "baseline": figure(each.baseline)
-            + (f" ({each.seeds} seeds)" if each.seeds > 1 else ""),
-            "new": figure(each.new),
-            "smallest drop seen": figure(each.smallest_detectable_drop),
+            "baseline": figure(each.baseline) + _mean_of(each.seeds),
+            "new": figure(each.new) + _mean_of(each.new_seeds),
+            "smallest detectable drop": figure(each.smallest_detectable_drop),
             "result": f"{'pass' if each.passed else 'FAIL'}: {each.reason}",
         }
         for each in verdict.findings
@@ -139,7 +142,7 @@ def leaderboard_sections(leaderboard: "Leaderboard") -> list[Section]:
             )
     for table in leaderboard.overall:
         rows = [
-            {"system": each.system, "mean rank": f"{each.mean_rank:.2f}"}
+            {"system": each.system, "mean rank": mean_rank_of(each)}
             | {"normalised score": figure(each.normalised_score), "notes": ", ".join(each.notes)}
             for each in table.standings
         ]
@@ -175,6 +178,10 @@ def leaderboard_table(leaderboard: "Leaderboard") -> list[dict[str, Any]]:
             }
             rows.append(common | dict(each) | shown)
     return [{column: row.get(column) for column in columns.split()} for row in rows]
+
+
+def _mean_of(seeds: int) -> str:
+    return f" ({seeds} seeds)" if seeds > 1 else ""
 
 
 def _scored(rank: str, system: str, metric: str, score: "Estimate") -> dict[str, str]:

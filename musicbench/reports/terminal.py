@@ -1,6 +1,8 @@
 """Tables for the terminal."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -15,14 +17,25 @@ if TYPE_CHECKING:  # `list` should not wait for NumPy
 
 Rows = Sequence[Mapping[str, Any]]
 MOST_FILES_LISTED = 20
+FIGURES = re.compile(r"[-+=<]?[\d.,]+( to [-+]?[\d.]+)?")
 
 
 def show(rows: Rows) -> None:
     """Print rows that share their keys. Cells are plain text, and fold where they do not fit."""
     if not rows:
         return
-    columns = (Column(Text(name), overflow="fold") for name in rows[0])
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    # Figures and intervals stay on one line. Headings, names and prose give way.
+    figures = {
+        name: [cell for row in rows if FIGURES.fullmatch(cell := _cell(row[name]))]
+        for name in rows[0]
+    }
+    columns = (
+        Column(Text(name), overflow="fold", min_width=max(map(len, cells), default=None))
+        for name, cells in figures.items()
+    )
+    table = Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+    )
     for row in rows:
         table.add_row(*(Text(printable(_cell(value))) for value in row.values()))
     _console().print(table)
@@ -57,7 +70,10 @@ def show_results(results: Sequence["Result"], every_metric: bool = False) -> Non
             "95% interval": [interval(metric) for metric in metrics],
             "trivial": [figure(metric.value) if metric else "" for metric in trivial],
         }
-        rows.append({column: "\n".join(lines) for column, lines in block.items()})
+        rows += [
+            dict(zip(block, line, strict=True))
+            for line in zip_longest(*block.values(), fillvalue="")
+        ]
     show(rows)
 
 

@@ -52,7 +52,8 @@ class Board(BaseModel, frozen=True):
 
 class Standing(BaseModel, frozen=True):
     system: str
-    mean_rank: float
+    mean_rank: float | None
+    """None for a system without peers."""
     normalised_score: float | None
     """0 is the trivial baseline and 1 is perfect."""
     notes: list[str]
@@ -170,7 +171,7 @@ def _overall(boards: Sequence[Board]) -> list[Overall]:
         shared = [boards[index] for index in indices]
         standings = [_standing(shared, [*entered[name].values()], {*systems}) for name in systems]
         standings.sort(
-            key=lambda each: (each.mean_rank, -(each.normalised_score or 0), each.system)
+            key=lambda each: (each.mean_rank or 0, -(each.normalised_score or 0), each.system)
         )
         tables.append(Overall(benchmarks=[board.title for board in shared], standings=standings))
     return tables
@@ -185,7 +186,7 @@ def _standing(boards: Sequence[Board], rows: Sequence[Row], peers: set[str]) -> 
             scores[task].append((row.metrics[board.primary].value - trivial) / headroom)
     return Standing(
         system=rows[0].system,
-        mean_rank=mean(map(mean, ranks.values())),
+        mean_rank=mean(map(mean, ranks.values())) if len(peers) > 1 else None,
         normalised_score=mean(map(mean, scores.values())) if scores else None,
         notes=sorted({note for row in rows for note in row.evidence.result.caveats}),
     )

@@ -38,7 +38,7 @@ def save_outcomes(
 
 def save_draws(folder: Path, primary: Resampled, marks: np.ndarray) -> None:
     """What a paired test of the primary metric needs, so that a leaderboard resamples nothing."""
-    np.savez_compressed(folder / DRAWS_FILE, draws=primary.draws, marks=marks)
+    np.savez_compressed(folder / DRAWS_FILE, value=primary.value, draws=primary.draws, marks=marks)
 
 
 def group_marks(outcomes: Outcomes, groups: Sequence[str], metric: str) -> np.ndarray:
@@ -92,11 +92,6 @@ class Evidence:
                     f"gives {name} as {stored.value:.4f}, which {OUTCOMES_FILE} does not bear out."
                 )
                 raise BadFile(self.folder / RECORD_FILE, problem)
-        redone, stored = self.resampled(self.result.primary).estimate(), self.result.score
-        if not np.allclose(
-            [redone.low or 0, redone.high or 0], [stored.low or 0, stored.high or 0]
-        ):
-            raise BadFile(self.folder / DRAWS_FILE, f"does not belong with its {RECORD_FILE}.")
 
     def forget(self) -> None:
         """Free the table: a leaderboard goes through a thousand."""
@@ -105,8 +100,12 @@ class Evidence:
     @cached_property
     def _stored(self) -> dict[str, np.ndarray]:
         if not (path := self.folder / DRAWS_FILE).exists():
+            self.verify()
             return {}
         with reading(path, "resampled scores"), np.load(path) as arrays:
+            if arrays["value"] != self.result.score.value:
+                problem = f"gives a {self.result.primary} that {DRAWS_FILE} does not bear out."
+                raise BadFile(self.folder / RECORD_FILE, problem)
             sizes = {"draws": RESAMPLES, "marks": self.result.groups}
             return {name: arrays[name].reshape(size) for name, size in sizes.items()}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel, computed_field
@@ -10,7 +11,7 @@ from musicbench.errors import InputError, some
 from musicbench.results.collection import by_benchmark, protocol_difference, require_same_protocol
 from musicbench.results.comparison import notes_on
 from musicbench.results.evidence import Evidence
-from musicbench.results.noise import mean_of, noise_limit
+from musicbench.results.noise import noise_limit
 from musicbench.results.rules import Rule, read_rules
 
 # Parts of a request that may differ between seeds of one system.
@@ -26,9 +27,10 @@ class Finding(BaseModel, frozen=True):
     baseline: float | None = None
     new: float | None = None
     smallest_detectable_drop: float | None = None
-    """A drop larger than this fails, and a smaller one cannot be told from noise."""
+    """A larger drop fails. Where a tolerance is set, it is that."""
     seeds: int = 0
     """In the baseline."""
+    new_seeds: int = 0
     notes: list[str] = []
 
 
@@ -74,7 +76,12 @@ def _seeds_by_benchmark(results: Sequence[Evidence]) -> dict[str, list[Evidence]
         for each in seeds:
             each.verify()
         # A copy of a result is no further seed.
-        grouped[name] = [each for i, each in enumerate(seeds) if requests.index(requests[i]) == i]
+        runs = [
+            (request, each.result.metrics) for request, each in zip(requests, seeds, strict=True)
+        ]
+        grouped[name] = [
+            each for index, each in enumerate(seeds) if runs.index(runs[index]) == index
+        ]
     return grouped
 
 
@@ -99,7 +106,10 @@ def _findings(
         each.result.overlap != "yes" for each in old
     ):
         yield failure("overlap", "the new system trained on test items")
-    expected = {*rules, *(_metrics_of_all(old) if old else ())}
+    expected = set(rules)
+    if old:  # a label that no test item has gets metrics only from a system that wrongly names it
+        labels = ["", *old[0].result.class_sizes]
+        expected |= {each for each in _metrics_of_all(old) if each.partition("/")[2] in labels}
     for metric in sorted(expected - _metrics_of_all(new)):
         yield failure(metric, "the new results lack this metric")
     for metric, rule in rules.items():
@@ -116,19 +126,16 @@ def _judge(
     metric: str, rule: Rule, new: Sequence[Evidence], old: Sequence[Evidence], tests: int
 ) -> Finding:
     record = new[0].result
-    now, before = ([each.resampled(metric) for each in side] for side in (new, old))
-    value, baseline, limit = mean_of(now).value, None, None
+    value, baseline, limit = _mean(metric, new), None, None
     faults, reason = [], "not in the baseline"
     if rule.floor is not None and value < rule.floor - ROUNDING:
         faults.append(f"below the floor of {rule.floor:g}")
     if rule.ceiling is not None and value > rule.ceiling + ROUNDING:
         faults.append(f"above the ceiling of {rule.ceiling:g}")
     if old:
-        baseline, limit = mean_of(before).value, rule.tolerance
+        baseline, limit = _mean(metric, old), rule.tolerance
         if limit is None:
-            scores = [each.item_scores for each in (*new, *old)]
-            binary = metric == record.primary and np.isin(scores, (0, 1)).all()
-            limit = noise_limit(now, before, record.groups, tests, record.items if binary else 0)
+            limit = _limit(metric, new, old, tests)
         drop = (baseline - value) * record.direction(metric)
         bound = "noise" if rule.tolerance is None else "the tolerance"
         reason = f"worse by {drop:.3f}, within {bound}" if drop > ROUNDING else "no worse"
@@ -143,5 +150,24 @@ def _judge(
         new=value,
         smallest_detectable_drop=limit,
         seeds=len(old),
+        new_seeds=len(new),
         notes=notes_on({"new": new[0]} | ({"baseline": old[0]} if old else {})),
     )
+
+
+def _mean(metric: str, seeds: Sequence[Evidence]) -> float:
+    return fmean(each.result.metrics[metric].value for each in seeds)
+
+
+def _limit(metric: str, new: Sequence[Evidence], old: Sequence[Evidence], tests: int) -> float:
+    record = old[0].result
+    is_primary = metric == record.primary
+    is_binary = is_primary and np.isin([each.item_scores for each in (*new, *old)], (0, 1)).all()
+    now, before = ([each.resampled(metric) for each in side] for side in (new, old))
+    limit = noise_limit(now, before, record.groups, tests, record.items if is_binary else 0)
+    leads = [each.result.baseline.lead for each in old]
+    if is_primary and all((lead.low or 0) * (lead.high or 0) > 0 for lead in leads):
+        # However noisy, a system that was clearly above the trivial baseline may not fall to it.
+        lead = fmean(lead.value for lead in leads) * record.direction(metric)
+        return min(limit, lead - 2 * ROUNDING) if lead > 0 else limit
+    return limit

@@ -33,10 +33,9 @@ def noise_limit(
     """
     confidence, both_means = 1 - FALSE_ALARMS / tests, 1 / len(new) + 1 / len(old)
     drop = mean_of(old).minus(mean_of(new))
-    between_items = drop.defined.var() * groups / (groups - 1) if drop.defined.size else 0
+    between_items = _variance(drop, groups)
     shift = ASSUMED_SHIFT**2 * both_means
     factor = stdtrit(groups - 1 if drop.defined.size else math.inf, confidence)
-    limits = [factor * math.sqrt(between_items + shift)]
     if binary_items:
         # Losing a share d of n items adds d (1 - d) / n to the variance. So that the limit does not
         # move with the drop it judges, take that part out and solve for the d that just fails.
@@ -44,10 +43,22 @@ def noise_limit(
         rest = max(between_items - seen * (1 - seen) / binary_items, 0) + shift
         own = factor**2 / binary_items
         limits = [np.roots([1 + own, -own, -(factor**2) * rest]).max()]
-    if len(new) + len(old) > 2:
-        # The spread between seeds already holds both kinds of luck, so it is not added to them.
-        squares = sum(len(side) * np.var([seed.value for seed in side]) for side in (new, old))
-        freedom = len(new) + len(old) - 2 + ASSUMED_SEEDS
+    else:
+        # A few ruined items would widen their own limit. Equally good trainings differ at most as
+        # independent ones do, and that the baseline alone can tell.
+        independent = both_means * np.mean([_variance(seed, groups) for seed in old])
+        limits = [factor * math.sqrt(min(between_items, independent) + shift)]
+    if len(old) > 1:
+        # This spread already holds both kinds of luck. Only the baseline's counts: a broken run
+        # among the new ones must not excuse itself.
+        squares, freedom = (
+            len(old) * np.var([seed.value for seed in old]),
+            len(old) - 1 + ASSUMED_SEEDS,
+        )
         between_seeds = (squares + ASSUMED_SEEDS * ASSUMED_SHIFT**2) / freedom
         limits.append(stdtrit(freedom, confidence) * math.sqrt(between_seeds * both_means))
     return float(max(limits))
+
+
+def _variance(score: Resampled, groups: int) -> float:
+    return score.defined.var() * groups / (groups - 1) if score.defined.size else 0.0

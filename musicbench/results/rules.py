@@ -16,8 +16,8 @@ class Rule(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
 
-    tolerance: float | None = Field(default=None, ge=0)
-    floor: float | None = None
+    tolerance: float | None = Field(default=None, ge=0, le=1)
+    floor: float | None = Field(default=None, le=1)
     ceiling: float | None = None
 
 

@@ -12,7 +12,7 @@ from musicbench.errors import BadFile, InputError, each_item, some
 from musicbench.files import PathLike, checksum, digest, flattened
 from musicbench.formats.answers import Answer, find_answers
 from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE
-from musicbench.formats.ids import match_ids, short_ids
+from musicbench.formats.ids import in_another_folder, match_ids, short_ids
 from musicbench.progress import say
 from musicbench.registry import TASKS
 from musicbench.results.assess import Exam, environment
@@ -162,6 +162,9 @@ def _against_own(target: str, source: Path, reference: Path) -> Submission:
     if not values:
         raise BadFile(reference, "holds no annotation that is not empty.")
     answers = _wanted(source, found, ids, values, str(reference))
+    pairs = [each.name for each in answers.values()], [truths[item].name for item in answers]
+    if strays := in_another_folder(*pairs, [each.name for each in listed]):
+        raise BadFile(source, f"has {some(strays)}, which the references have in another folder.")
     labels, references, predictions = form.adopt(
         values, each_item(answers, lambda each: each.load())
     )

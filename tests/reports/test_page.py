@@ -77,10 +77,7 @@ def test_a_systems_classes_and_worst_items_stay_text(open_page):
     dialog = page.get_by_role("dialog")
     classes, worst = (dialog.locator("tbody").nth(index) for index in (1, 2))
     assert dialog.locator("h2").text_content() == HOSTILE
-    assert classes.locator("td").all_text_contents()[:2] == [
-        LABEL,
-        "0.750",
-    ]  # 6 of its 10 are found
+    assert classes.locator("td").all_text_contents()[:3] == [LABEL, "10", "0.750"]  # 6 are found
     assert worst.locator("td").all_text_contents()[:4] == ["20", LABEL, "a", "0.000"]
     assert page.locator("img").count() == 0
 

@@ -31,7 +31,7 @@ def test_exit_codes_and_reports(tmp_path, correct, code):
         "check", "results/new", "--baseline", "results/old", "--markdown=a.md", "--junit=a.xml"
     )
     assert done.returncode == code
-    assert "smallest drop" in done.stdout
+    assert "smallest detectable drop" in done.stdout
     assert ("FAIL" in (tmp_path / "a.md").read_text()) == bool(code)
     suite = ElementTree.parse(tmp_path / "a.xml").find("testsuite")
     assert (suite.get("tests"), len(suite.findall("testcase/failure"))) == ("1", code)
@@ -122,6 +122,7 @@ def test_tolerances_floors_and_metrics_that_are_better_when_lower(rules, failing
         ("[tempo]\naccuracy1 = { flor = 0.5 }", "tempo.accuracy1.flor"),
         ("[tempo]\naccuracy1 = 0.5", "tolerance = 0.02"),
         ("[tempo]\naoe1 = { floor = 0.1 }", "takes a ceiling"),
+        ("[tempo]\naccuracy1 = { tolerance = 2 }", "less than or equal to 1"),
         ("[tempo/set]", "needs quotes"),
     ],
 )
@@ -140,6 +141,33 @@ def test_the_spread_between_seeds_counts():
     shutil.copytree("shaky/seed0", "copy")
     [finding] = check(baseline=["shaky", "copy"]).findings
     assert (finding.seeds, finding.baseline) == (3, pytest.approx(204 / 290))
+
+
+def test_a_broken_run_cannot_excuse_itself():
+    tempo_result("old", first(261))
+    tempo_result("fine", first(260), out="mixed")
+    tempo_result("broken", first(0), out="mixed")
+    assert not check(new="mixed")
+
+
+def test_a_few_ruined_pieces_do_not_widen_their_own_limit(tmp_path):
+    beats = [f"{5 + beat / 2}\n" for beat in range(24)]
+    for piece in range(10):
+        write(tmp_path / f"true/{piece}.beats", "".join(beats))
+        write(tmp_path / f"old/{piece}.beats", "".join(beats[piece % 3 :]))
+        write(tmp_path / f"new/{piece}.beats", "".join(beats[piece % 3 :]) * (piece > 1))
+    for name in ("old", "new"):
+        musicbench.score("beat", name, reference="true", name=name)
+    assert not check()
+
+
+def test_no_longer_naming_a_wrong_label_is_no_regression(tmp_path):
+    write(tmp_path / "true.csv", "id,labels\na,x\nb,y\n")
+    for name, said in (("old", "id,labels\na,x;sax\nb,y\n"), ("new", "id,labels\na,X\nb,y\n")):
+        musicbench.score(
+            "instruments", write(tmp_path / "said.csv", said), reference="true.csv", name=name
+        )
+    assert check()
 
 
 def test_other_systems_are_not_taken_for_seeds(trained):

@@ -117,6 +117,9 @@ def test_an_item_without_an_annotation_is_reported(tmp_path):
         ("id,bpm\na,120\nb,1\nx/a.wav,1\n", "repeated ids: a, x/a.wav"),
         ("id,bpm\na,inf\nb,NaN\n", "(?s)a: 'inf' is not a finite.*b: 'NaN'"),
         ("id,speed\na,120\nb,1\n", "no column named bpm"),
+        ("id,bpm,predicted\na,120,60\nb,100,50\n", "bpm and predicted may each hold the answer"),
+        ("id,bpm\na,#N/A\nb,1\n", "spreadsheet's error"),
+        (",bpm\n0,120\n1,100\n", "no header line"),
         ("a,120\nb,1\n", "no header line"),
         ("id,bpm\n", "holds no items"),
     ],
@@ -155,6 +158,8 @@ def test_label_tables_in_their_usual_shapes(tmp_path, reference, predictions):
         ("instruments", "id,labels\na,big drum\nb,y\n", "one label or several"),
         ("tagging", "id,labels\na,x\nb,y\n", "one score column a label"),
         ("tagging", "id,x,y\na,0.5,\nb,nan,1\n", "(?s)a: '' is not a number.*b: 'nan'"),
+        ("genre", "id,label,prediction\na,x,y\nb,y,x\n", "may each hold the answer"),
+        ("genre", "id,label,x,y\na,x,0.1,0.9\nb,y,0.8,0.2\n", "may be the truth"),
         ("genre", "id,label\na,x;y\nb,y\n", "may have one"),
     ],
 )
@@ -169,6 +174,56 @@ def test_labels_of_ones_own_match_across_spellings_and_strangers_count_as_wrong(
     other = own(tmp_path, "genre", reference, "id,label\na,hiphop\nb,C\nc,c\nd,polka\n")
     assert (perfect.score.value, other.score.value, other.groups) == (1, 0.5, 2)
     assert other.fingerprint == perfect.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("task", "reference", "predictions", "expected"),
+    [
+        ("tempo", "id,bpm\n002,90\n005,120\n", ",bpm\n5,120\n2,90\n", 1),
+        (
+            "tempo",
+            "id,file,bpm\n1,a,90\n2,b,120\n",
+            "ID,File Name,Tempo (BPM)\n1,b,120\n2,a,90\n",
+            1,
+        ),
+        ("key", "id,key\na,Db:min\nb,C\n", "id,key,scale\na,C#,minor\nb,C,major\n", 1),
+        ("genre", 'id,genre\na,"Folk, World"\nb,x\n', 'id,predicted\na,"folk, world"\nb,x\n', 1),
+        (
+            "instruments",
+            "id,genre,x,y\na,jazz,1,0\nb,rock,0,1\n",
+            "id,genre,x,y\na,jazz,0,1\nb,rock,1,0\n",
+            0,
+        ),
+        ("instruments", "id,x,y\na,x,\nb,,x\n", "id,x,y\na,True,False\nb,False,True\n", 1),
+        ("genre", "id,label\na,x\nb,y\n", "id,x,y,year\na,0.8,0.1,1999\nb,0.1,0.8,2001\n", 1),
+        ("genre", "id,label\na,x\nb,y\n", "id,x,y,z\na,0.8,0.1,0.1\nb,0.1,0.3,0.6\n", 0.5),
+        ("tagging", "id,x,score\na,1,0\nb,0,1\n", "id,x,score\na,0.9,0.9\nb,0.1,0.1\n", 0.5),
+    ],
+)
+def test_columns_mean_what_their_writer_meant(tmp_path, task, reference, predictions, expected):
+    assert own(tmp_path, task, reference, predictions).score.value == expected
+
+
+def test_the_predictions_spelling_stays_out_of_the_fingerprint(tmp_path):
+    tables = "id,hiphop,x\na,0.9,0.1\nb,0,1\n", "id,label\na,Hip Hop\nb,x\n"
+    results = [own(tmp_path, "genre", "id,label\na,hip-hop\nb,x\n", each) for each in tables]
+    assert results[0].fingerprint == results[1].fingerprint
+
+
+def test_files_of_one_name_in_swapped_folders_are_not_matched(tmp_path):
+    with pytest.raises(InputError, match="another folder"):
+        own(tmp_path, "tempo", "id,bpm\nrock/1,90\njazz/2,80\n", "id,bpm\njazz/1,90\nrock/2,80\n")
+
+
+def test_an_empty_file_of_any_kind_scores_as_wrong(tmp_path):
+    reference = releases.midi_file(tmp_path / "true.mid", [(0.5, 1, 69, 80)])
+    for name in ("a.mid", "a.jams", "a.txt"):
+        assert (
+            musicbench.score(
+                "transcription", write(tmp_path / name, ""), reference=reference
+            ).score.value
+            == 0
+        )
 
 
 def test_logits_rank_as_they_are(tmp_path):
