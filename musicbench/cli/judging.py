@@ -1,5 +1,6 @@
 """`score`, `compare`, `check` and `leaderboard`."""
 
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -42,7 +43,7 @@ def score(
     # mirdata imports smart_open, which imports every cloud's client that it can: a third of this
     # command's time. They are optional to it, and this process reads only local files.
     sys.modules.update(dict.fromkeys(CLOUD_CLIENTS))  # type: ignore[arg-type]
-    gc.set_threshold(100_000)  # reading many files makes many small objects, and no cycles
+    _collect_less_garbage()
     result = musicbench.score(
         benchmark,
         predictions,
@@ -107,6 +108,7 @@ def leaderboard(
     as_json: Json = False,
 ) -> None:
     """Rank stored results."""
+    _collect_less_garbage()
     ranking = musicbench.leaderboard(
         *folders or [],
         html=html,
@@ -119,3 +121,9 @@ def leaderboard(
         print_json(ranking)
     else:
         terminal.show_sections(sections.leaderboard_sections(ranking))
+
+
+def _collect_less_garbage() -> None:
+    """Reading thousands of files makes many small objects and no cycles. Searching is slow."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -69,11 +69,13 @@ def as_beats(rows: Sequence[Sequence[float]] | np.ndarray) -> Beats:
     if len(rows[0]) > 2:
         raise ValueError("a line should hold a time in seconds, and perhaps its place in the bar")
     beats[:, : len(rows[0])] = rows
-    beats = beats[np.argsort(beats[:, 0], kind="stable")]
+    beats = beats[beats[:, 0].argsort(kind="stable")]
     times, places = beats.T
-    sparse = len(times) > 3 and np.diff(times).min() > SLOWEST_BEAT_SECONDS
-    if sparse or not (abs(times) <= LATEST_SECONDS).all():
+    sparse = len(times) > 3 and (times[1:] - times[:-1]).min() > SLOWEST_BEAT_SECONDS
+    if sparse or not -LATEST_SECONDS <= times[0] <= times[-1] <= LATEST_SECONDS:
         raise ValueError("its times do not look like seconds")
+    if len(rows[0]) == 1:
+        return beats
     if (places % 1).any() or not 0 <= places.min() <= places.max() <= LONGEST_BAR:
         raise ValueError("its second column should be the place in the bar: 1, 2, 3 and so on")
     if places.max() > 1 and (places == 0).sum() >= (places == 1).sum() - 1 > 0:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -17,28 +18,50 @@ if TYPE_CHECKING:  # `list` should not wait for NumPy
 
 Rows = Sequence[Mapping[str, Any]]
 MOST_FILES_LISTED = 20
-FIGURES = re.compile(r"[-+=<]?[\d.,]+( to [-+]?[\d.]+)?")
+GAP = 2  # between columns
+UNBROKEN = re.compile(r"\S+ to [-+\d]\S+|\S+")
 
 
 def show(rows: Rows) -> None:
-    """Print rows that share their keys. Cells are plain text, and fold where they do not fit."""
+    """Print rows that share their keys, as plain text. Prose wraps; words and intervals do not."""
     if not rows:
         return
-    # Figures and intervals stay on one line. Headings, names and prose give way.
-    figures = {
-        name: [cell for row in rows if FIGURES.fullmatch(cell := _cell(row[name]))]
-        for name in rows[0]
+    console = _console()
+    cells = {name: [printable(_cell(row[name])) for row in rows] for name in rows[0]}
+    narrowest = {
+        name: min(max(map(len, UNBROKEN.findall("\n".join([name, *column])))), console.width // 2)
+        for name, column in cells.items()
     }
-    columns = (
-        Column(Text(name), overflow="fold", min_width=max(map(len, cells), default=None))
-        for name, cells in figures.items()
-    )
-    table = Table(
-        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
-    )
-    for row in rows:
-        table.add_row(*(Text(printable(_cell(value))) for value in row.values()))
-    _console().print(table)
+    for names in _side_by_side(narrowest, console.width):
+        widths = _widths({name: [name, *cells[name]] for name in names}, narrowest, console.width)
+        columns = (Column(Text(name), overflow="fold", width=widths[name]) for name in names)
+        table = Table(
+            *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+        )
+        for line in zip(*(cells[name] for name in names), strict=True):
+            table.add_row(*map(Text, line))
+        console.print(table)
+
+
+def _side_by_side(narrowest: Mapping[str, int], width: int) -> list[list[str]]:
+    """Columns that do not fit go on in a further table, after the one that names the rows."""
+    key = "system" if "system" in narrowest else next(iter(narrowest))
+    tables: list[list[str]] = [[]]
+    for name in narrowest:
+        if sum(narrowest[each] + GAP for each in (*tables[-1], name)) - GAP > width:
+            tables.append([key] * (name != key))
+        tables[-1].append(name)
+    return tables
+
+
+def _widths(
+    cells: Mapping[str, list[str]], narrowest: Mapping[str, int], width: int
+) -> dict[str, int]:
+    """Narrow the widest column that can still wrap, until all fit."""
+    widths = {name: max(map(cell_len, column)) for name, column in cells.items()}
+    for _ in range(sum(widths.values()) + GAP * (len(widths) - 1) - width):
+        widths[max(widths, key=lambda name: (widths[name] > narrowest[name], widths[name]))] -= 1
+    return widths
 
 
 def show_sections(sections: Sequence[Section]) -> None:

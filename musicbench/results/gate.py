@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, computed_field
@@ -66,7 +67,7 @@ def _seeds_by_benchmark(results: Sequence[Evidence]) -> dict[str, list[Evidence]
     grouped = by_benchmark(results)
     for name, seeds in grouped.items():
         require_same_protocol(seeds[0], seeds[1:])
-        requests = [each.result.provenance.get("request", {}) for each in seeds]
+        requests = [_request(each) for each in seeds]
         keys = sorted({key for request in requests for key in request} - VARIES_BY_SEED)
         if differing := [k for k in keys if any(r.get(k) != requests[0].get(k) for r in requests)]:
             raise InputError(
@@ -127,6 +128,7 @@ def _judge(
 ) -> Finding:
     record = new[0].result
     value, baseline, limit = _mean(metric, new), None, None
+    notes = notes_on({"new": new[0]} | ({"baseline": old[0]} if old else {}))
     faults, reason = [], "not in the baseline"
     if rule.floor is not None and value < rule.floor - ROUNDING:
         faults.append(f"below the floor of {rule.floor:g}")
@@ -141,6 +143,8 @@ def _judge(
         reason = f"worse by {drop:.3f}, within {bound}" if drop > ROUNDING else "no worse"
         if drop > limit + ROUNDING:
             faults.insert(0, f"worse by {drop:.3f}, beyond {bound}")
+            if len(old) == 1 and rule.tolerance is None and "seed" in _request(old[0]):
+                notes.append("one seed cannot show how much trainings vary; keep several")
     return Finding(
         benchmark=record.benchmark,
         metric=metric,
@@ -151,8 +155,12 @@ def _judge(
         smallest_detectable_drop=limit,
         seeds=len(old),
         new_seeds=len(new),
-        notes=notes_on({"new": new[0]} | ({"baseline": old[0]} if old else {})),
+        notes=notes,
     )
+
+
+def _request(each: Evidence) -> dict[str, Any]:
+    return each.result.provenance.get("request", {})
 
 
 def _mean(metric: str, seeds: Sequence[Evidence]) -> float:

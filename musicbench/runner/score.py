@@ -68,7 +68,7 @@ def score(
     submission = (
         _against_own(target, source, own) if own else _against_dataset(target, source, data)
     )
-    exam, system = submission.exam, source.absolute().stem if name is None else name
+    exam, system = submission.exam, source.absolute().name if name is None else name
     files = sorted({answer.file for answer in submission.answers.values()})
     training = flattened([trained_on])
     request: dict[str, Any] = {"trained_on": training, "overlap": overlap}

@@ -10,6 +10,7 @@ These are written out here because mir_eval's loops take several times as long.
 """
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class BeatScorer(Scorer[Beats, Beats]):
 
 
 def tempo_of(beats: Beats) -> float:
-    interval = np.median(np.diff(beats[:, 0])) if len(beats) > 1 else 0
+    interval = median((beats[1:, 0] - beats[:-1, 0]).tolist()) if len(beats) > 1 else 0
     return 60 / interval if interval else 0.0
 
 

@@ -64,7 +64,7 @@ def intervals(draws: np.ndarray) -> np.ndarray:
     `np.nanpercentile` gives the same, but loops over rows, and a leaderboard has thousands.
     """
     ordered = np.sort(draws, axis=1)  # NaN last
-    places = np.outer(np.maximum((~np.isnan(draws)).sum(axis=1) - 1, 0), [0.025, 0.975])
+    places = np.outer(np.maximum(_count(~np.isnan(draws)) - 1, 0), [0.025, 0.975])
     below, above = (
         np.take_along_axis(ordered, f(places).astype(int), 1) for f in (np.floor, np.ceil)
     )
@@ -77,9 +77,14 @@ def p_values(differences: np.ndarray, groups_that_differ: np.ndarray) -> np.ndar
     If k groups differ, a coin would put them all on one side 2 times in 2 ** k. The bootstrap does
     not know that, and would call three wins out of three certain, so no p-value goes below it.
     """
-    crossings = np.minimum((differences <= 0).sum(axis=1), (differences >= 0).sum(axis=1))
-    resampled = 2 * (crossings + 1) / ((~np.isnan(differences)).sum(axis=1) + 1)
+    crossings = np.minimum(_count(differences <= 0), _count(differences >= 0))
+    resampled = 2 * (crossings + 1) / (_count(~np.isnan(differences)) + 1)
     return np.minimum(1, np.maximum(resampled, 0.5 ** (groups_that_differ - 1.0)))
+
+
+def _count(flags: np.ndarray) -> np.ndarray:
+    """In each row. Counting bits is several times as fast as summing booleans."""
+    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=int)
 
 
 def _weights(groups: Sequence[str]) -> Iterator[np.ndarray]:
