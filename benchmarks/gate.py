@@ -83,13 +83,5 @@ if __name__ == "__main__":
     print("|---|---|---|---|---|")
     for each in WORLDS:
         rates = simulate(each, suites=2000)
-        cells = f"{rates['disagree']:.0%} of items", each.shift, each.seeds
-        print(
-            "",
-            *cells,
-            f"{rates['alarms']:.1%}",
-            f"{rates['caught']:.1%}",
-            "",
-            sep=" | ",
-            flush=True,
-        )
+        world = f"{rates['disagree']:.0%} of items | {each.shift} | {each.seeds}"
+        print(f"| {world} | {rates['alarms']:.1%} | {rates['caught']:.1%} |", flush=True)

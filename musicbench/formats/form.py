@@ -76,10 +76,8 @@ class Form(ABC, Generic[Value]):
         match self.answer_columns(row):
             case []:
                 return None
-            case [name] if not row[name].startswith("#"):
-                return row[name]
             case [name]:
-                raise ValueError(f"{row[name]!r} is a spreadsheet's error, not {self.what}")
+                return row[name]
             case names:  # one is often the truth, and would score perfectly
                 raise ValueError(
                     f"the columns {' and '.join(names)} may each hold the answer; keep one"

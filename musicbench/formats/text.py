@@ -11,6 +11,7 @@ import numpy as np
 LARGEST_MEGABYTES = 256
 
 _PUNCTUATION = re.compile(r"(?<!\d)[\s_.,:()\[\]'-]|[\s_.,:()\[\]'-](?!\d)")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _NOT_A_WORD = re.compile(r"""["']?[-+−]?(\.?\d|(nan|inf(inity)?)\b)""", re.IGNORECASE)  # noqa: RUF001
 _COLUMN_NAMES = re.compile(
@@ -42,7 +43,9 @@ def read_text(path: Path) -> str:
 
 
 def content_lines(text: str) -> list[str]:
-    """Without empty lines and `#` comments."""
+    """Without empty lines and `#` comments. A spreadsheet's error only looks like one."""
+    if error := _SPREADSHEET_ERROR.search(text):
+        raise ValueError(f"it holds a spreadsheet's error, {error[0]}")
     return [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
 
 

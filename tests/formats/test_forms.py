@@ -84,6 +84,7 @@ def test_files_as_tools_and_people_write_them(tmp_path, form, content, expected)
         (NOTES, "onset,duration,f0\n0.5,1,60", "onset, offset, pitch"),
         (NOTES, "onset_ms,offset_ms,pitch\n500,1000,60", "must be in seconds"),
         (BEATS, "frame\n17\n34\n51", "must be in seconds"),
+        (NOTES, "onset,offset,pitch\n#DIV/0!,1,60\n1,2,62", "spreadsheet's error"),
         (NOTES, "1 0.5 440", "end after"),
         (NOTES, "0 1 60.4", "Hz or MIDI"),
     ],
