@@ -2,6 +2,9 @@
 
 A group is a song with all its repeats: the index's exact, time, karaoke and version links, and the
 clips that it leaves unlinked although they have the same audio, or the same artist and title.
+
+`in_ballroom` marks the clips that Schreiber and Müller left out of their training set, EBall,
+because Ballroom has the same recording. It is None without their two lists of the other clips.
 """
 
 import math
@@ -14,9 +17,12 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from musicbench.datamodules.base import Dataset, Entry, by_stem
 from musicbench.datamodules.download import Remote
+from musicbench.datamodules.rhythm import read_rows
 from musicbench.errors import BadFile, reading
 
 INDEX = "extendedballroom_v1.1.xml"
+EBALL_LISTS = ("eball_train.tsv", "eball_valid.tsv")
+EBALL_SIZE = 3826
 STYLES = tuple(
     "chacha foxtrot jive pasodoble quickstep rumba salsa samba slowwaltz tango viennesewaltz waltz "
     "wcswing".split()
@@ -39,7 +45,9 @@ class ExtendedBallroom(Dataset):
 }"""
     by_hand = (
         "Fetch the audio into DIR/extended-ballroom with the release's own script "
-        "(http://anasynth.ircam.fr/home/media/ExtendedBallroom)."
+        "(http://anasynth.ircam.fr/home/media/ExtendedBallroom). To train without Ballroom's "
+        f"recordings, add annotations/{' and '.join(EBALL_LISTS)} from "
+        "https://github.com/hendriks73/directional_cnns."
     )
     remotes = {
         "index": Remote(
@@ -59,7 +67,8 @@ class ExtendedBallroom(Dataset):
             return
         with reading(index, "Extended Ballroom's index"):
             styles = ElementTree.parse(index).getroot()
-            groups = song_groups(list(styles.iter("song")))
+            songs = list(styles.iter("song"))
+            groups, eball = song_groups(songs), self._eball(whole=len(songs) == self.size)
             for style in styles:
                 for song in style:
                     clip, bpm = song.attrib["id"], float(song.attrib["bpm"])
@@ -67,8 +76,24 @@ class ExtendedBallroom(Dataset):
                         raise BadFile(index, f"gives song {clip} the tempo {bpm}.")
                     path = audio.get(clip, index.parent / style.tag / f"{clip}.mp3")
                     md5 = song.get("hash") if path.suffix == ".mp3" else None
-                    facts = {"tempo": bpm, "genre": style.tag.lower()}
-                    yield Entry(clip, groups[clip], {"audio": path}, facts, md5)
+                    facts = {
+                        "tempo": bpm,
+                        "genre": style.tag.lower(),
+                        "in_ballroom": None if eball is None else clip not in eball,
+                    }
+                    recording = f"ballroomdancers/{clip}"
+                    yield Entry(clip, groups[clip], {"audio": path}, facts, md5, recording)
+
+    def _eball(self, whole: bool) -> set[str] | None:
+        lists = [self.find(name) for name in EBALL_LISTS]
+        if not all(path.is_file() for path in lists):
+            return None
+        columns, track = ("name", "bpm", "key", "genre"), re.compile(r"(\d+)")
+        clips = {row.id for path in lists for row in read_rows(path, columns, track)}
+        if whole and len(clips) != EBALL_SIZE:  # or a list cut short would shrink the training set
+            problem = f"and {lists[1].name} list {len(clips)} clips, not EBall's {EBALL_SIZE}."
+            raise BadFile(lists[0], problem)
+        return clips
 
 
 def song_groups(songs: Sequence[ElementTree.Element]) -> dict[str, str]:

@@ -15,6 +15,8 @@ class TempoForm(Form[float]):
     namespaces = ("tempo",)
 
     def from_text(self, text: str) -> float:
+        # madmom writes a lone tempo as `100.16 nan 1.00`: no second one, all weight on the first.
+        text = re.sub(r"(?i)(?<=\d)[ \t,;]+nan[ \t,;]+1(\.0*)?\s*\Z", "", text)
         rows = number_rows(re.sub(r"(?i)(?<=\d)\s*bpm\b|[\[\]]", "", text)).rows.tolist()
         match rows:
             case []:
