@@ -38,6 +38,8 @@ class Entry:
     facts: dict[str, Any] = field(default_factory=dict)
     """What needs no file of its own: the official `split`, a label from the folder's name."""
     audio_md5: str | None = None
+    recording: str | None = None
+    """A name that the same recording also has in other datasets, such as `beatport/28952`."""
 
 
 class Track(core.Track):
@@ -47,7 +49,8 @@ class Track(core.Track):
         super().__init__(track_id, dataset.data_home, dataset.name, dataset._index, lambda: None)
         self._entry = dataset.entries[track_id]
         self._readers = dataset.readers
-        self.group = self._entry.group
+        self.dataset_name = dataset.name
+        self.group, self.recording = self._entry.group, self._entry.recording
         self.audio_path = self._entry.files["audio"]
         self.__dict__.update(self._entry.facts)
 

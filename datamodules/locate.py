@@ -1,6 +1,7 @@
 """Finding a dataset in the user's data folder."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -37,6 +38,14 @@ def open_dataset(name: str, data: Path | None) -> Dataset:
     if len(candidates) > 1:
         return max(candidates, key=lambda dataset: dataset.tracks_with_audio)
     return candidates[0] if candidates else kind(data / kind.name)
+
+
+def annotated_among(names: Sequence[str], data: Path | None) -> list[Dataset]:
+    """Those of the datasets whose annotations are in `data`."""
+    datasets = (open_dataset(name, data) for name in names)
+    return [
+        each for each in datasets if all(map(Path.is_file, each.required_files())) and each.entries
+    ]
 
 
 def better_folder(data: Path | None) -> str:

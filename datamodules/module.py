@@ -1,31 +1,28 @@
 """The LightningDataModule: a benchmark's splits as windows and targets."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import torch
 from lightning.pytorch import LightningDataModule
-from torch import Tensor
 from torch.utils.data import DataLoader
 
 from musicbench.benchmark import Benchmark, Split
 from musicbench.datamodules import base
 from musicbench.datamodules.splits import Subset, annotated, at_most, with_audio
-from musicbench.datamodules.windows import RandomWindows, Recordings
+from musicbench.datamodules.windows import Learner, RandomWindows, Recordings
 from musicbench.errors import InputError, some
 from musicbench.progress import usable_cores
 from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
 
 
-class Consumer(Protocol):
+class Consumer(Learner, Protocol):
     """What a task tells its DataModule."""
 
     scorer: Scorer
     settings: Training
     sample_rate: int
-    window: int
-
-    def target(self, reference: Any, start: float) -> Tensor: ...
 
 
 class BenchmarkDataModule(LightningDataModule):
@@ -35,31 +32,43 @@ class BenchmarkDataModule(LightningDataModule):
     so no item's prediction can depend on the batch size or on its neighbours.
     """
 
-    def __init__(self, benchmark: Benchmark, dataset: base.Dataset, task: Consumer) -> None:
+    def __init__(
+        self, benchmark: Benchmark, datasets: Sequence[base.Dataset], task: Consumer
+    ) -> None:
+        """`datasets` holds the benchmark's own first, then any others that train or validate."""
         super().__init__()
-        self.benchmark, self.dataset, self.task = benchmark, dataset, task
+        self.benchmark, self.datasets, self.task = benchmark, datasets, task
+        self.dataset = datasets[0]
         self.subsets: dict[Split, Subset] = {}
+        self._annotated: dict[Split, Subset] = {}
+
+    def annotated(self, split: Split) -> Subset:
+        """One split in full, with references but no audio."""
+        if split not in self._annotated:
+            annotation = self.task.scorer.annotation
+            self._annotated[split] = annotated(self.benchmark, self.datasets, split, annotation)
+        return self._annotated[split]
 
     def subset(self, split: Split) -> Subset:
         """One split, with its audio in the cache."""
         if split not in self.subsets:
-            subset = annotated(self.benchmark, self.dataset, split, self.task.scorer.annotation)
-            if hours := getattr(self.task.settings, f"{split}_hours", None):
-                subset = at_most(subset, self.dataset, hours)
-            subset = with_audio(subset, self.dataset, self.task.sample_rate)
-            if not subset.items:
-                reasons = some((f"{item}: {why}" for item, why in subset.excluded.items()), 2)
-                raise InputError(
-                    f"{self.dataset.home} holds no usable {split} item for {self.benchmark.name}"
-                    f"{f' ({reasons})' if reasons else ''}. To get them: {self.dataset.how_to_get}"
-                )
+            subset = self.annotated(split)
+            names = {name for name, _ in self.benchmark.selections(split)}
+            sources = [dataset for dataset in self.datasets if dataset.name in names]
+            self._refuse_absent(sources, split, subset)  # before hours of decoding
+            for dataset in sources:
+                dataset.prepare_audio()
+            hours = getattr(self.task.settings, f"{split}_hours", None)
+            subset = with_audio(at_most(subset, hours) if hours else subset, self.task.sample_rate)
+            if not (hours and subset.items):  # a cap may leave a dataset out
+                self._refuse_absent(sources, split, subset)
             self.subsets[split] = subset
         return self.subsets[split]
 
     def train_dataloader(self) -> DataLoader:
         """The next epoch's windows. Train with `reload_dataloaders_every_n_epochs=1`."""
         task, settings = self.task, self.task.settings
-        windows = RandomWindows(self.subset("train"), task.window, task.target, settings.seed)
+        windows = RandomWindows(self.subset("train"), task, settings.seed)
         first = self.trainer.global_step * settings.batch_size if self.trainer else 0
         numbers = range(first, first + settings.epoch_steps * settings.batch_size)
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
@@ -83,6 +92,15 @@ class BenchmarkDataModule(LightningDataModule):
 
     def predict_dataloader(self) -> DataLoader:
         return self._recordings("test")
+
+    def _refuse_absent(self, sources: Sequence[base.Dataset], split: Split, subset: Subset) -> None:
+        present = {subset.tracks[item.id].dataset_name for item in subset.items}
+        for dataset in (each for each in sources if each.name not in present):
+            reasons = some((f"{item}: {why}" for item, why in subset.excluded.items()), 2)
+            raise InputError(
+                f"{dataset.home} holds no usable {split} item for {self.benchmark.name}"
+                f"{f' ({reasons})' if reasons else ''}. To get them: {dataset.how_to_get}"
+            )
 
     def _recordings(self, split: Split) -> DataLoader:
         # No workers: this only copies from the cache, and a long piece would fill shared memory.

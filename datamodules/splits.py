@@ -1,12 +1,13 @@
-"""A benchmark's definition applied to a dataset: which items train, validate and test."""
+"""A benchmark's definition applied to its datasets: which items train, validate and test."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from musicbench.audio.cache import CachedAudio, cache_audio
 from musicbench.audio.decode import stated_seconds
 from musicbench.benchmark import SPLITS, Benchmark, Selection, Split
-from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.base import Dataset, Entry, Track
 from musicbench.errors import BadFile, InputError, some
 from musicbench.files import digest
 from musicbench.progress import in_threads, warn
@@ -15,14 +16,15 @@ from musicbench.scoring.scorer import Item
 
 @dataclass(frozen=True)
 class Subset:
-    """The items of one split."""
+    """The items of one split. Those of another dataset than the benchmark's are `dataset/id`."""
 
     items: list[Item]
+    tracks: dict[str, Track] = field(compare=False)
     excluded: dict[str, str]
     """The tracks that belong here but cannot be used, each with the reason."""
     partial: bool
-    """Whether it holds less than the whole release would give."""
-    audio: dict[str, CachedAudio]
+    """Whether it holds less than the whole releases would give."""
+    audio: dict[str, CachedAudio] = field(default_factory=dict)
     """By item id. Empty until `with_audio`, since scoring needs none."""
 
     @property
@@ -31,52 +33,65 @@ class Subset:
 
 
 def select(benchmark: Benchmark, dataset: Dataset) -> dict[Split, list[Entry]]:
-    """Each split's tracks, whether or not their files are there."""
+    """The tracks that one dataset gives to each split, whether or not their files are there."""
     if lacking := [file.name for file in dataset.required_files() if not file.is_file()]:
         raise InputError(
             f"{dataset.home} lacks {some(lacking)}. To get what is missing: {dataset.how_to_get}"
         )
-    chosen = {split: _take(getattr(benchmark, split), dataset) for split in SPLITS}
+    chosen = {
+        split: {
+            entry.id: entry
+            for selection in _selections(benchmark, split, dataset)
+            for entry in _take(selection, dataset)
+        }
+        for split in SPLITS
+    }
     for one, other in combinations(SPLITS, 2):
-        if shared := {e.id for e in chosen[one]} & {e.id for e in chosen[other]}:
+        if shared := chosen[one].keys() & chosen[other].keys():
             raise InputError(
                 f"{benchmark.name} puts {some(sorted(shared))} in both {one} and {other}."
             )
-    return chosen
+    return {split: list(entries.values()) for split, entries in chosen.items()}
 
 
-def annotated(benchmark: Benchmark, dataset: Dataset, split: Split, annotation: str) -> Subset:
-    """One split with its references. A damaged annotation file raises `BadFile`."""
-    selection: Selection = getattr(benchmark, split)
-    partial = len(_matching(selection, dataset)) < (selection.items or dataset.size)
-    items, excluded = [], {}
-    for entry in select(benchmark, dataset)[split]:
-        reference = getattr(dataset.track(entry.id), annotation)
-        if reference is not None:
-            items.append(Item(entry.id, entry.group, reference))
-        elif (file := entry.files.get(annotation)) and not file.is_file():
-            excluded[entry.id], partial = f"{file.name} is missing.", True
-        else:
-            excluded[entry.id] = f"has no {annotation} annotation."
-    return Subset(items, excluded, partial, audio={})
+def annotated(
+    benchmark: Benchmark, datasets: Sequence[Dataset], split: Split, annotation: str
+) -> Subset:
+    """What `datasets` hold of one split, with references. A damaged annotation raises `BadFile`."""
+    items, tracks, excluded = [], {}, {}
+    wanted = {name for name, _ in benchmark.selections(split)}
+    partial = not wanted <= {dataset.name for dataset in datasets}
+    for dataset in (each for each in datasets if each.name in wanted):
+        prefix = "" if dataset.name == benchmark.dataset else f"{dataset.name}/"
+        for entry in select(benchmark, dataset)[split]:
+            track, name = dataset.track(entry.id), prefix + entry.id
+            if (reference := getattr(track, annotation)) is not None:
+                items.append(Item(name, prefix + entry.group, reference, entry.facts.get("genre")))
+                tracks[name] = track
+            elif (file := entry.files.get(annotation)) and not file.is_file():
+                excluded[name], partial = f"{file.name} is missing.", True
+            else:
+                excluded[name] = f"has no {annotation} annotation."
+        for selection in _selections(benchmark, split, dataset):
+            partial |= len(_matching(selection, dataset)) < (selection.items or dataset.size)
+    return Subset(items, tracks, excluded, partial)
 
 
-def at_most(subset: Subset, dataset: Dataset, hours: float) -> Subset:
+def at_most(subset: Subset, hours: float) -> Subset:
     """Items in a fixed random order until they make up `hours`, without decoding any."""
-    dataset.prepare_audio()
     taken, seconds = set(), 0.0
     for item in sorted((item.id for item in subset.items), key=digest):
         if seconds < 3600 * hours:
             taken.add(item)
-            seconds += stated_seconds(dataset.track(item).audio_path)
+            seconds += stated_seconds(subset.tracks[item].audio_path)
     return replace(subset, items=[item for item in subset.items if item.id in taken])
 
 
-def with_audio(subset: Subset, dataset: Dataset, sample_rate: int) -> Subset:
+def with_audio(subset: Subset, sample_rate: int) -> Subset:
     """Decode what the cache lacks. Items whose audio is missing or damaged are excluded by name."""
 
     def load(item: Item) -> CachedAudio | BadFile:
-        track = dataset.track(item.id)
+        track = subset.tracks[item.id]
         if not track.audio_path.is_file():
             return BadFile(track.audio_path, "is missing.")
         try:
@@ -86,8 +101,7 @@ def with_audio(subset: Subset, dataset: Dataset, sample_rate: int) -> Subset:
             return fault
         return audio
 
-    dataset.prepare_audio()
-    loaded = in_threads(load, subset.items, f"Decoding {dataset.name}")
+    loaded = in_threads(load, subset.items, "Decoding")
     audio, faults = {}, {}
     for item, outcome in zip(subset.items, loaded, strict=True):
         if isinstance(outcome, BadFile):
@@ -103,6 +117,10 @@ def with_audio(subset: Subset, dataset: Dataset, sample_rate: int) -> Subset:
         partial=subset.partial or bool(faults),
         audio=audio,
     )
+
+
+def _selections(benchmark: Benchmark, split: Split, dataset: Dataset) -> list[Selection]:
+    return [each for name, each in benchmark.selections(split) if name == dataset.name]
 
 
 def _matching(selection: Selection, dataset: Dataset) -> list[Entry]:

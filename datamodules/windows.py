@@ -1,7 +1,8 @@
 """What the loaders yield: random windows to train on, whole recordings to evaluate."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -11,8 +12,16 @@ from torch.utils.data import Dataset
 if TYPE_CHECKING:  # `predict` should not wait for mirdata
     from musicbench.datamodules.splits import Subset
 
-Target = Callable[[Any, float], Tensor]
-"""From an item's reference and a window's start in seconds to the window's training target."""
+
+class Learner(Protocol):
+    """What a task says of its training windows."""
+
+    window: int
+    stretches: Sequence[float]
+
+    def target(self, reference: Any, start: float) -> Tensor: ...
+
+    def stretched(self, reference: Any, factor: float) -> Any: ...
 
 
 class Recording(NamedTuple):
@@ -21,23 +30,29 @@ class Recording(NamedTuple):
     reference: Any
 
 
-class RandomWindows(Dataset[tuple[Tensor, Tensor]]):
+class RandomWindows(Dataset[tuple[Tensor, ...]]):
     """An endless supply of (audio, target), with every second of the split equally likely.
 
+    For a model with `stretches`, (audio, target, stretch), with enough audio for any of them.
     Window `n` depends on `n` and the seed alone, so neither workers nor a restart change a run.
     """
 
-    def __init__(self, subset: "Subset", window: int, target: Target, seed: int) -> None:
-        self.subset, self.window, self.target, self.seed = subset, window, target, seed
+    def __init__(self, subset: "Subset", task: Learner, seed: int) -> None:
+        self.subset, self.task, self.seed = subset, task, seed
         self.ends = np.cumsum([subset.audio[item.id].samples for item in subset.items])
 
-    def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
-        random = np.random.default_rng([self.seed, number])
+    def __getitem__(self, number: int) -> tuple[Tensor, ...]:
+        task, random = self.task, np.random.default_rng([self.seed, number])
         item = self.subset.items[self.ends.searchsorted(random.integers(self.ends[-1]), "right")]
-        audio = self.subset.audio[item.id]
-        start = int(random.integers(max(0, audio.samples - self.window) + 1))
-        samples = torch.from_numpy(audio.read(start, self.window))
-        return samples, self.target(item.reference, start / audio.sample_rate)
+        audio, stretches = self.subset.audio[item.id], task.stretches or [1.0]
+        stretch = stretches[int(random.integers(len(stretches)))]
+        start = int(random.integers(max(0, audio.samples - int(task.window / stretch)) + 1))
+        samples = torch.from_numpy(audio.read(start, math.ceil(task.window / min(stretches))))
+        if not task.stretches:
+            return samples, task.target(item.reference, start / audio.sample_rate)
+        reference = task.stretched(item.reference, stretch)
+        target = task.target(reference, stretch * start / audio.sample_rate)
+        return samples, target, torch.tensor(stretch)
 
 
 class Recordings(Dataset[Recording]):

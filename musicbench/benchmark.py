@@ -3,9 +3,9 @@
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from musicbench.errors import unknown
 
@@ -21,14 +21,21 @@ class Definition(BaseModel):
 
 
 class Selection(Definition):
-    """Which of a dataset's tracks make one split."""
+    """Which of a dataset's tracks make one split, or a part of one."""
 
+    dataset: str | None = None
+    """By default the benchmark's own."""
     where: dict[str, str | bool] = {}
     """Facts that a track must have, such as `split = "test"`."""
     items: int | None = None
     """How many tracks match `where` in the whole release, if not all do. Fewer means "partial"."""
     share: tuple[float, float] = (0.0, 1.0)
     """The slice of the matching groups to take, in an order fixed by their names' hashes."""
+
+
+Selections = Annotated[
+    list[Selection], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]
 
 
 class Benchmark(Definition):
@@ -40,11 +47,23 @@ class Benchmark(Definition):
     """Raised whenever the splits or the metrics change."""
     about: str
     primary: str
-    train: Selection
-    validation: Selection
+    train: Selections
+    validation: Selections
+    """One selection, or a list of them from any datasets, which are pooled."""
     test: Selection
     budget: dict[Literal["epochs", "epoch_steps"], int] = {}
     """How long to train by default, to suit the dataset's size. No part of the protocol."""
+
+    def selections(self, split: Split) -> list[tuple[str, Selection]]:
+        """Each with its dataset's name."""
+        parts = [self.test] if split == "test" else getattr(self, split)
+        return [(each.dataset or self.dataset, each) for each in parts]
+
+    @property
+    def datasets(self) -> list[str]:
+        """Its own, then the others that train or validate."""
+        named = (name for split in SPLITS for name, _ in self.selections(split))
+        return list(dict.fromkeys([self.dataset, *named]))
 
     @property
     def task(self) -> str:
@@ -52,11 +71,17 @@ class Benchmark(Definition):
 
     @property
     def dataset(self) -> str:
+        """The one that tests. A protocol may name another version of the annotations."""
+        return self.test.dataset or self.short_name
+
+    @property
+    def short_name(self) -> str:
         return self.name.partition("/")[2].partition("@")[0]
 
     @property
-    def is_default_protocol(self) -> bool:
-        return "@" not in self.name
+    def protocol(self) -> str:
+        """Such as `@paper`. Empty for the default one."""
+        return "".join(self.name.partition("@")[1:])
 
 
 class Published(Definition):
@@ -69,9 +94,25 @@ class Published(Definition):
     source: str
 
 
+class PublishedPool(Definition):
+    """What a paper reports over all of a suite's test sets. The metrics are means over items."""
+
+    system: str
+    dataset_average: dict[str, float]
+    combined: dict[str, float]
+
+
 class Suite(Definition):
     about: str
     benchmarks: list[Benchmark]
+    published: PublishedPool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_defaults(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A table `[defaults]` holds what the suite's benchmarks have in common."""
+        defaults = fields.pop("defaults", {})
+        return fields | {"benchmarks": [defaults | each for each in fields["benchmarks"]]}
 
 
 @cache
@@ -97,9 +138,10 @@ def find_benchmark(name: str) -> Benchmark:
         return known[name]
     usual = known[stem]
     where = {fact: value for fact, value in usual.test.where.items() if fact != "split"}
-    items = sum(getattr(usual, split).items for split in SPLITS) if where else None
-    nothing = Selection(share=(0, 0))
-    splits = {"train": nothing, "validation": nothing, "test": Selection(where=where, items=items)}
+    parts = (each for split in SPLITS for _, each in usual.selections(split))
+    items = sum(each.items or 0 for each in parts) if where else None
+    test = Selection(dataset=usual.dataset, where=where, items=items)
+    splits = {"train": [], "validation": [], "test": test}
     return usual.model_copy(update={"name": name, **splits})
 
 

@@ -1,7 +1,7 @@
 """Every task, model and dataset by name. Code is named as `module:attribute` and loaded on use."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from musicbench.errors import unknown
@@ -15,6 +15,8 @@ class TaskEntry:
     figure: str  # draws a result's predictions against its references
     module: str | None = None  # a `Task`, the LightningModule; without one it can only be scored
     default_model: str | None = None
+    teaches: tuple[str, ...] = ()  # other tasks that its loss also trains, if the model has them
+    extras: Mapping[str, str] = field(default_factory=dict)  # what else `predict` writes: `Extra`s
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ TASKS = {
         scorer="musicbench.scoring.tempo:TempoScorer",
         figure="musicbench.reports.figures:tempo_scatter",
         default_model="periodicity-net",
+        extras={"timeline": "musicbench.runner.extras:TEMPOGRAM"},
     ),
     "transcription": TaskEntry(
         module="musicbench.tasks.transcription:Transcription",
@@ -53,7 +56,12 @@ TASKS = {
         scorer="musicbench.scoring.key:KeyScorer", figure="musicbench.reports.figures:by_class"
     ),
     "beat": TaskEntry(
-        scorer="musicbench.scoring.beat:BeatScorer", figure="musicbench.reports.figures:beat_rates"
+        module="musicbench.tasks.beat:Beat",
+        scorer="musicbench.scoring.beat:BeatScorer",
+        figure="musicbench.reports.figures:beat_rates",
+        default_model="tcn",
+        teaches=("tempo",),
+        extras={"clicks": "musicbench.runner.extras:CLICKS"},
     ),
     "tagging": TaskEntry(
         scorer="musicbench.scoring.tagging:TaggingScorer",
@@ -76,6 +84,16 @@ MODELS = {
         ("tempo",),
         "Rates each tempo by the periodicity of learned onsets",
     ),
+    "tempo-cnn": ModelEntry(
+        "musicbench.models.tempo_cnn:TempoCnn",
+        ("tempo",),
+        "Schreiber and Müller 2018, with its long filters computed by FFT",
+    ),
+    "tcn": ModelEntry(
+        "musicbench.models.tcn:Tcn",
+        ("beat", "tempo"),
+        "One temporal convolutional network for beats, downbeats and tempo",
+    ),
     "harmonic-cnn": ModelEntry(
         "musicbench.models.harmonic_cnn:HarmonicCnn",
         ("transcription",),
@@ -84,12 +102,24 @@ MODELS = {
 }
 
 DATASETS = {
+    "acm-mirum": "musicbench.datamodules.acm_mirum:AcmMirum",
+    "ballroom": "musicbench.datamodules.ballroom:Ballroom",
+    "ballroom-percival": "musicbench.datamodules.ballroom:BallroomPercival",
     "extended-ballroom": "musicbench.datamodules.extended_ballroom:ExtendedBallroom",
+    "giantsteps-tempo": "musicbench.datamodules.giantsteps_tempo:GiantStepsTempo",
+    "giantsteps-tempo-v1": "musicbench.datamodules.giantsteps_tempo:GiantStepsTempoV1",
     "gtzan": "musicbench.datamodules.gtzan:Gtzan",
+    "gtzan-percival": "musicbench.datamodules.gtzan_percival:GtzanPercival",
+    "hainsworth": "musicbench.datamodules.hainsworth:Hainsworth",
+    "hainsworth-original": "musicbench.datamodules.hainsworth:HainsworthOriginal",
     "irmas": "musicbench.datamodules.irmas:Irmas",
+    "ismir2004-songs": "musicbench.datamodules.ismir2004_songs:Ismir2004Songs",
+    "lmd-tempo": "musicbench.datamodules.lmd_tempo:LmdTempo",
     "maestro": "musicbench.datamodules.maestro:Maestro",
     "maestro-v2": "musicbench.datamodules.maestro:MaestroV2",
     "maps": "musicbench.datamodules.maps:Maps",
+    "mtg-tempo": "musicbench.datamodules.mtg_tempo:MtgTempo",
+    "smc": "musicbench.datamodules.smc:Smc",
     "synth": "musicbench.datamodules.synth.dataset:Synth",
 }
 

@@ -18,17 +18,17 @@ QUICK_HOURS = {"train_hours": 5.0, "validation_hours": 2.0}
 class Training(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    epochs: int = Field(20, ge=1)
-    epoch_steps: int = Field(100, ge=1)
+    epochs: int = Field(default=20, ge=1)
+    epoch_steps: int = Field(default=100, ge=1)
     """An epoch is this many batches of random windows, and then a validation."""
-    batch_size: int = Field(32, ge=1)
-    lr: float = Field(3e-3, gt=0)
-    weight_decay: float = Field(0.01, ge=0)
-    seed: int = Field(0, ge=0, lt=2**31)
-    train_hours: float | None = Field(None, gt=0)
-    validation_hours: float | None = Field(None, gt=0)
+    batch_size: int = Field(default=32, ge=1)
+    lr: float = Field(default=3e-3, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    train_hours: float | None = Field(default=None, gt=0)
+    validation_hours: float | None = Field(default=None, gt=0)
     """Use only about this much of the split: a fixed choice of whole items."""
-    workers: int | None = Field(None, ge=0)
+    workers: int | None = Field(default=None, ge=0)
     """Loader processes. They never change a result."""
 
     def shortened(self) -> "Training":

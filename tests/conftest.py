@@ -1,10 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 import musicbench
-from tests import releases
+from tests import releases, rhythm_releases
 from tests.helpers import BRIEF
 
 DATA = os.environ.get("MUSICBENCH_DATA")
@@ -61,6 +62,14 @@ def generated(tmp_path_factory):
     data = tmp_path_factory.mktemp("generated")
     for write in releases.ALL:
         write(data)
+    return data
+
+
+@pytest.fixture(scope="session")
+def all_generated(generated, tmp_path_factory):
+    """The same, with the further datasets that few tests need."""
+    data = shutil.copytree(generated, tmp_path_factory.mktemp("all") / "data")
+    rhythm_releases.write_all(data)
     return data
 
 

@@ -146,11 +146,11 @@ def gtzan(data):
         clips = [(genre, f"{number:05}") for genre in GTZAN_TONES for number in numbers]
         for genre, number in clips:
             bpm, clip = (70, 110, 160)[int(number) % 3], f"{genre}.{number}"
-            audio = 0.5 * clicks(bpm, 4, 22_050, GTZAN_TONES[genre] + int(number))
+            audio = 0.5 * clicks(bpm, 8, 22_050, GTZAN_TONES[genre] + int(number))
             save(home / "genres" / genre / f"{clip}.wav", audio, 22_050)
             if clip != "reggae.00086":
                 write(home / f"gtzan_tempo_beat/tempo/gtzan_{genre}_{number}.bpm", f"{bpm:e}\n")
-                beats = "".join(f"{i * 60 / bpm:.3f}\t{i % 4 + 1}\n" for i in range(20))
+                beats = "".join(f"{i * 60 / bpm:.3f}\t{i % 4 + 1}\n" for i in range(8 * bpm // 60))
                 write(home / f"gtzan_tempo_beat/beats/gtzan_{genre}_{number}.beats", beats)
             write(
                 home / f"gtzan_key/genres/{genre}/{clip}.lerch.txt", str(int(number) % 3 * 11 - 1)

@@ -31,7 +31,7 @@ def bare_steps(task: Task) -> None:
     optimizer = torch.optim.AdamW(task.train().parameters())
     for _ in range(STEPS):
         optimizer.zero_grad()
-        task.loss(task.model(task.augment(audio)), targets).backward()
+        task.loss(task.hear(task.augment(audio)), targets).backward()
         optimizer.step()
 
 
@@ -54,7 +54,7 @@ def main(folder: Path) -> None:
     print(f"--help {seconds(command('--help')):.2f} s, list {seconds(command('list')):.2f} s\n")
     songs = {"12 s": write_song(folder / "a.flac", 1), "20 min": write_song(folder / "b.flac", 100)}
     print("| task | work | floor (s) | Python API / floor | command (s) |\n|---|---|---|---|---|")
-    for name in ("tempo", "transcription", "genre"):
+    for name in ("tempo", "beat", "transcription", "genre"):
         settings = {"epochs": 1, "epoch_steps": STEPS}
         [result] = musicbench.run(f"{name}/synth", out=folder, settings=settings)
         checkpoint = result.folder / "model.ckpt"
@@ -63,8 +63,24 @@ def main(folder: Path) -> None:
         print(f"| {name} | {STEPS} steps and a validation | {floor:.1f} | {ratio:.2f} | |")
         for length, song in songs.items():
             floor = seconds(partial(bare_prediction, load_checkpoint(checkpoint)[1], song))
-            api = partial(musicbench.predict, song, checkpoint=checkpoint, out=folder, force=True)
-            line = command("predict", song, "--checkpoint", checkpoint, "--out", folder, "--force")
+            api = partial(
+                musicbench.predict,
+                song,
+                checkpoint=checkpoint,
+                out=folder,
+                force=True,
+                timeline=False,
+            )
+            line = command(
+                "predict",
+                song,
+                "--checkpoint",
+                checkpoint,
+                "--out",
+                folder,
+                "--force",
+                "--no-timeline",
+            )
             figures = f"{floor:.2f} | {seconds(api) / floor:.2f} | {seconds(line, repeats=1):.1f}"
             print(f"| {name} | predict {length} | {figures} |")
 

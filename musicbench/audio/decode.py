@@ -1,6 +1,8 @@
 """Any audio file as mono float32 samples."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -31,21 +33,34 @@ def decode(path: Path, sample_rate: int) -> np.ndarray:
 
     Raises `BadFile` for a file that is undecodable, empty, cut short or too long.
     """
-    with reading(path, "audio"), path.open("rb"), _open(path) as file:
-        _check_header(path, file)
+    # It grows in place, where joining a list of blocks would hold every sample twice.
+    samples = bytearray()
+    with reading(path, "audio"), opened(path) as file:
         resampler = soxr.ResampleStream(file.samplerate, sample_rate, num_channels=1)
         mix = np.full(file.channels, 1 / file.channels, dtype=np.float32)
-        blocks = []
-        while len(block := file.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
-            blocks.append(resampler.resample_chunk(np.einsum("sc,c->s", block, mix)))
-        blocks.append(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True))
-        samples = np.concatenate(blocks)
-        _check_mp3_length(path, file, len(samples) / sample_rate)
-    if not len(samples):
+        for block in blocks_of(file):
+            if not np.isfinite(mono := np.einsum("sc,c->s", block, mix)).all():
+                raise BadFile(path, "holds samples that are NaN or infinite.")
+            samples.extend(resampler.resample_chunk(mono).data)
+        samples.extend(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True).data)
+        decoded = np.frombuffer(samples, dtype=np.float32)
+        _check_mp3_length(path, file, len(decoded) / sample_rate)
+    if not len(decoded):
         raise BadFile(path, "holds no samples.")
-    if not np.isfinite(samples).all():
-        raise BadFile(path, "holds samples that are NaN or infinite.")
-    return samples
+    return decoded
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    with path.open("rb"), _open(path) as file:  # the first says plainly why a file will not open
+        _check_header(path, file)
+        yield file
+
+
+def blocks_of(file: soundfile.SoundFile) -> Iterator[np.ndarray]:
+    """`[samples, channels]`, to the end."""
+    while len(block := file.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
+        yield block
 
 
 def stated_seconds(path: Path) -> float:

@@ -12,12 +12,13 @@ from musicbench.cli.common import BAD_INPUT, FAILED, Data, Force, Json, Out, Pro
 from musicbench.errors import Incomplete, InputError
 from musicbench.progress import say
 from musicbench.reports import terminal
+from musicbench.reports.sections import suite_section
 
 app = typer.Typer()
 
 Targets = Annotated[list[str] | None, Argument(help="Benchmarks, tasks or suites.")]
 Name = Annotated[str | None, Option(help="Names the results' folder and the W&B group.")]
-Checkpoint = Annotated[Path, Option(help="The model.ckpt of a result.")]
+Checkpoint = Annotated[Path, Option(help="The model.ckpt of a result, or tempocnn's .h5.")]
 
 
 @app.command()
@@ -53,7 +54,7 @@ def run(
             force=force,
             wandb_project=wandb_project,
         ),
-        print_json if as_json else terminal.show_results,
+        print_json if as_json else _show_results,
     )
 
 
@@ -80,7 +81,7 @@ def evaluate(
             force=force,
             wandb_project=wandb_project,
         ),
-        print_json if as_json else terminal.show_results,
+        print_json if as_json else _show_results,
     )
 
 
@@ -90,14 +91,25 @@ def predict(
     checkpoint: Checkpoint,
     out: Annotated[
         Path | None,
-        Option(help="Store the predictions here. MIDI goes to ./predictions by default."),
+        Option(help="Store the predictions here. MIDI and beats go to ./predictions by default."),
     ] = None,
+    timeline: Annotated[
+        bool | None,
+        Option(
+            help="Store the answer over time, such as a tempogram. Default: if anything is stored."
+        ),
+    ] = None,
+    clicks: Annotated[
+        bool, Option("--clicks", help="Store the audio with clicks on its beats.")
+    ] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Apply a checkpoint to any audio: labels, a tempo or MIDI."""
+    """Apply a checkpoint to any audio: labels, a tempo, beats or MIDI."""
     _finish(
-        lambda: musicbench.predict(*audio, checkpoint=checkpoint, out=out, force=force),
+        lambda: musicbench.predict(
+            *audio, checkpoint=checkpoint, out=out, timeline=timeline, clicks=clicks, force=force
+        ),
         print_json if as_json else terminal.show,
         code_if_incomplete=BAD_INPUT,
     )
@@ -107,6 +119,16 @@ def predict(
 def catalogue(as_json: Json = False) -> None:
     """Show the benchmarks, models and suites."""
     (print_json if as_json else terminal.show_catalogue)(musicbench.list())
+
+
+def _show_results(results: Sequence[Any]) -> None:
+    from musicbench.results.evidence import Evidence  # `list` should not wait for NumPy
+    from musicbench.results.pooling import pool_suites
+
+    terminal.show_results(results, every_metric=len(results) == 1)
+    for table in pool_suites([(each.system, Evidence(each.folder)) for each in results]):
+        print()
+        terminal.show_sections([suite_section(table)])
 
 
 def _split_setting(text: str) -> tuple[str, str]:

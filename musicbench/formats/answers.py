@@ -8,7 +8,7 @@ from typing import Any
 
 from musicbench.errors import BadFile
 from musicbench.files import walk
-from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE, Form
+from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE, TIMELINE_TABLE, Form
 from musicbench.formats.tables import NoHeader, read_table
 from musicbench.formats.text import plain
 
@@ -51,6 +51,7 @@ def _in_folder(folder: Path, form: Form) -> list[Answer]:
     if items := [file for file in files if _holds_one_item(file, form)]:
         return [Answer(f.relative_to(folder).as_posix(), f, partial(form.read, f)) for f in items]
     tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]
+    tables = [file for file in tables if not file.name.endswith(TIMELINE_TABLE)]
     return _in_file(tables[0], form) if len(tables) == 1 else []
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,8 @@ class BeatForm(Form[Beats]):
         return not len(value)
 
     def describe(self, value: Beats) -> dict[str, Any]:
-        return {"beats": len(value)}
+        bars = int((value[:, 1] == 1).sum())
+        return {"beats": len(value), "bars": bars, "bpm": round(tempo_of(value), 1) or None}
 
     def brief(self, value: Beats) -> str:
         return f"{len(value)} beats"
@@ -59,6 +61,11 @@ class BeatForm(Form[Beats]):
             )
             with whole(folder / f"{item}{self.item_suffix}") as scratch:
                 scratch.write_text("".join(f"{line}\n" for line in lines))
+
+
+def tempo_of(beats: Beats) -> float:
+    interval = median((beats[1:, 0] - beats[:-1, 0]).tolist()) if len(beats) > 1 else 0
+    return 60 / interval if interval else 0.0
 
 
 def as_beats(rows: Sequence[Sequence[float]] | np.ndarray) -> Beats:

@@ -4,6 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from musicbench.formats.tables import write_table
 from musicbench.formats.text import plain, read_text
 
 PREDICTIONS_TABLE, PREDICTIONS_FOLDER = "predictions.csv", "predictions"
+TIMELINE_TABLE = ".timeline.csv"  # after an id: the answer over time, which is not scored
 
 Value = TypeVar("Value")
 Observation = dict[str, Any]
@@ -84,11 +86,7 @@ class Form(ABC, Generic[Value]):
                 )
 
     def answer_columns(self, header: Iterable[str]) -> list[str]:
-        kinds = "|".join(map(plain, self.columns))
-        answer = re.compile(
-            rf"y?(pred(icted|ictions?)?|est(imated?)?)({kinds})?|({kinds})(pred|\d)?"
-        )
-        return [name for name in header if answer.fullmatch(plain(name))]
+        return _answer_columns(tuple(header), self.columns)
 
     def read(self, path: Path) -> Any:
         """One item's file. Raises `BadFile`."""
@@ -120,6 +118,13 @@ class Form(ABC, Generic[Value]):
     def brief(self, value: Any) -> str:
         """A prediction or a reference in a few words."""
         return str(next(iter(self.describe(value).values())) or "none")
+
+
+@lru_cache(maxsize=16)  # every row of a table asks
+def _answer_columns(header: tuple[str, ...], columns: tuple[str, ...]) -> list[str]:
+    kinds = "|".join(map(plain, columns))
+    answer = re.compile(rf"y?(pred(icted|ictions?)?|est(imated?)?)({kinds})?|({kinds})(pred|\d)?")
+    return [name for name in header if answer.fullmatch(plain(name))]
 
 
 def _observations(annotation: dict[str, Any]) -> list[Observation]:

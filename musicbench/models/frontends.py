@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 from torchaudio.functional import melscale_fbanks
-from torchaudio.transforms import Spectrogram
 
 QUIETEST = 1e-4  # RMS; anything quieter is not turned up further
 
@@ -11,6 +10,32 @@ QUIETEST = 1e-4  # RMS; anything quieter is not turned up further
 def level(audio: Tensor) -> Tensor:
     """The RMS `[batch, 1]` of each window."""
     return audio.float().square().mean(dim=-1, keepdim=True).sqrt().clamp(min=QUIETEST)
+
+
+class Stft(nn.Module):
+    """From audio `[batch, samples]` to power `[batch, frames, bins]`, in centred Hann frames."""
+
+    taper: Tensor
+
+    def __init__(self, size: int, hop: int) -> None:
+        super().__init__()
+        self.size, self.hop = size, hop
+        self.register_buffer("taper", torch.hann_window(size), persistent=False)
+
+    def forward(self, audio: Tensor, stretch: Tensor | None = None, frames: int = 0) -> Tensor:
+        """With `stretch` `[batch]`: the first `frames` of music that lasts that many times as long.
+
+        Only the hop changes, so pitch and attacks stay as they are.
+        """
+        padded = nn.functional.pad(audio.float(), (self.size // 2, self.size // 2))
+        if stretch is None:
+            pieces = padded.unfold(1, self.size, self.hop)
+        else:
+            centres = torch.arange(frames, device=audio.device) * self.hop / stretch[:, None]
+            rows = torch.arange(len(audio), device=audio.device)[:, None]
+            pieces = padded.unfold(1, self.size, 1)[rows, centres.round().long()]
+        spectrum = torch.fft.rfft(pieces * self.taper)
+        return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
 
 
 class LogSpectrogram(nn.Module):
@@ -22,13 +47,12 @@ class LogSpectrogram(nn.Module):
         """`filters` is `[FFT bins, bands]`. `floor` is relative to the window's mean power."""
         super().__init__()
         size = 2 * (len(filters) - 1)
-        self.stft = Spectrogram(size, hop_length=hop, power=None, pad_mode="constant")
+        self.stft = Stft(size, hop)
         self.register_buffer("filters", filters / (floor * size**2), persistent=False)
 
-    def forward(self, audio: Tensor) -> Tensor:
+    def forward(self, audio: Tensor, stretch: Tensor | None = None, frames: int = 0) -> Tensor:
         with torch.autocast(audio.device.type, enabled=False):
-            spectrum = self.stft(audio.float() / level(audio)).transpose(1, 2)
-            power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+            power = self.stft(audio.float() / level(audio), stretch, frames)
             return (power @ self.filters).log1p()
 
 

@@ -1,7 +1,7 @@
 """A result's figures. Each task's takes the references, the predictions and the record."""
 
 from collections.abc import Mapping, Sequence
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -12,12 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from musicbench.formats.beats import Beats
+from musicbench.formats.beats import Beats, tempo_of
 from musicbench.formats.labels import Labels
 from musicbench.formats.midi import Notes
+from musicbench.formats.tables import read_table
 from musicbench.registry import TASKS
 from musicbench.results.record import Result
-from musicbench.scoring.beat import tempo_of
+from musicbench.results.store import HISTORY_FILE
 from musicbench.scoring.tempo import is_close
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#bbbbbb"
@@ -29,18 +30,22 @@ def draw_figures(
     result: Result,
     references: Mapping[str, Any],
     predictions: Mapping[str, Any],
-    history: Sequence[Mapping[str, float]],
     folder: Path,
 ) -> None:
+    """Into the result's `folder`, which holds its history if it was trained."""
     draw = resolve_name(TASKS[result.task].figure)
     figures = {draw.__name__: draw(references, predictions, result)}
-    if history:
+    if result.breakdowns:
+        figures["breakdown"] = breakdown(result)
+    if (folder / HISTORY_FILE).exists():
+        rows = read_table(folder / HISTORY_FILE, ["epoch"])
+        history = [{name: float(cell) for name, cell in row.items()} for row in rows]
         figures["training"] = training_curves(history, result)
-    folder.mkdir()
+    (folder / "figures").mkdir()
     caveats = f" ({', '.join(result.caveats)})" if result.caveats else ""
     for name, figure in figures.items():
         figure.suptitle(f"{result.system} on {result.benchmark}{caveats}")
-        figure.savefig(folder / f"{name}.png", dpi=110)
+        figure.savefig(folder / "figures" / f"{name}.png", dpi=110)
 
 
 def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> Figure:
@@ -59,6 +64,27 @@ def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> F
         axes.set(xlabel="epoch", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, frameon=False)
+    return figure
+
+
+def breakdown(result: Result) -> Figure:
+    """The headline metrics of each slice of the test items, with their intervals."""
+    facets, rows = len(result.breakdowns), max(map(len, result.breakdowns.values()))
+    figure = Figure((1 + 5 * facets, 1.8 + 0.36 * rows), layout="constrained")
+    panels = figure.subplots(1, facets, squeeze=False)[0]
+    for axes, (facet, slices) in zip(panels, result.breakdowns.items(), strict=True):
+        height = 0.8 / len(result.headline)
+        for index, (metric, colour) in enumerate(zip(result.headline, cycle((BLUE, GREY)))):
+            estimates = [each.metrics[metric] for each in slices.values()]
+            values, lows, highs = np.array([(e.value, e.low, e.high) for e in estimates], float).T
+            places = np.arange(len(slices)) - 0.4 + (index + 0.5) * height
+            axes.barh(places, values, height, color=colour, label=metric)
+            axes.hlines(places, lows, highs, color="black", linewidth=1, label="95% interval")
+        axes.set_yticks(range(len(slices)), [f"{n} ({each.items})" for n, each in slices.items()])
+        axes.set(xlim=(0, 1), ylim=(len(slices) - 0.5, -0.5))
+        axes.set_title(f"by {facet} (items)", fontsize="medium")
+    keys = {label: key for key, label in zip(*panels[0].get_legend_handles_labels(), strict=True)}
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys))
     return figure
 
 

@@ -1,16 +1,19 @@
 """Comparisons, verdicts and leaderboards as tables of text, for the terminal and Markdown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # `list` should not wait for NumPy
     from musicbench.results.board import Board, Leaderboard, Row, Standing
     from musicbench.results.comparison import Comparison
     from musicbench.results.gate import Verdict
+    from musicbench.results.pooling import SuiteTable
     from musicbench.scoring.bootstrap import Estimate
 
 CHANGES_SHOWN = 5
+POOLINGS = ("dataset_average", "combined")
 RANKING_RULE = (
     "A rank is one more than the number of systems that are better in a paired test (p < 0.05); "
     "= marks a shared rank."
@@ -36,6 +39,10 @@ def interval(estimate: Any, sign: str = "") -> str:
     if estimate.low is None:
         return "one group"
     return f"{figure(estimate.low, sign)} to {figure(estimate.high, sign)}"
+
+
+def estimate_cells(metrics: Mapping[str, "Estimate"]) -> dict[str, str]:
+    return {name: f"{figure(each.value)} ({interval(each)})" for name, each in metrics.items()}
 
 
 def rank_of(row: "Row") -> str:
@@ -140,6 +147,7 @@ def leaderboard_sections(leaderboard: "Leaderboard") -> list[Section]:
             sections.append(
                 Section("", "Quoted from others, not measured here and not ranked:", quoted)
             )
+    sections += map(suite_section, leaderboard.suites)
     for table in leaderboard.overall:
         rows = [
             {"system": each.system, "mean rank": mean_rank_of(each)}
@@ -151,6 +159,21 @@ def leaderboard_sections(leaderboard: "Leaderboard") -> list[Section]:
         )
         sections.append(Section(f"Across {len(table.benchmarks)} benchmarks", about, rows))
     return [*sections, Section("", RANKING_RULE)]
+
+
+def suite_section(table: "SuiteTable") -> Section:
+    rows = []
+    for pooling in POOLINGS:
+        label = {"pooling": pooling.replace("_", " ")}
+        for each in table.rows:
+            cells = estimate_cells(getattr(each, pooling))
+            rows.append(label | {"system": each.system, **cells, "notes": ", ".join(each.notes)})
+        quoted = {name: figure(x) for name, x in getattr(table.published, pooling).items()}
+        rows.append(label | {"system": table.published.system, **quoted, "notes": "quoted"})
+    about = (
+        f"In the average each of the {table.test_sets} test sets weighs the same; combined, each"
+    )
+    return Section(table.suite, f"{about} item does. 95% intervals are in brackets.", rows)
 
 
 def leaderboard_table(leaderboard: "Leaderboard") -> list[dict[str, Any]]:
@@ -168,6 +191,13 @@ def leaderboard_table(leaderboard: "Leaderboard") -> list[dict[str, Any]]:
         trivial = {"kind": "trivial", "system": board.trivial_about}
         rows.append(measured | dict(board.trivial[board.primary]) | trivial)
         rows += [common | dict(e) | {"kind": "quoted", "notes": e.protocol} for e in board.quoted]
+    for suite, pooling in product(leaderboard.suites, POOLINGS):
+        for pooled in suite.rows:
+            common = {"benchmark": suite.suite, "kind": pooling, "system": pooled.system}
+            rows += [
+                common | dict(estimate) | {"metric": metric, "notes": "; ".join(pooled.notes)}
+                for metric, estimate in getattr(pooled, pooling).items()
+            ]
     for table in leaderboard.overall:
         common = {"benchmark": "; ".join(table.benchmarks), "metric": "normalised_score"}
         for each in table.standings:

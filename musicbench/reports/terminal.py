@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from musicbench.reports.sections import Section, figure, interval, printable
+from musicbench.reports.sections import Section, estimate_cells, figure, interval, printable
 
 if TYPE_CHECKING:  # `list` should not wait for NumPy
     from musicbench.results.record import Result
@@ -98,6 +98,15 @@ def show_results(results: Sequence["Result"], every_metric: bool = False) -> Non
             for line in zip_longest(*block.values(), fillvalue="")
         ]
     show(rows)
+    for result in results if every_metric else ():
+        for facet, slices in result.breakdowns.items():
+            print()
+            show(
+                [
+                    {facet: name, "items": each.items} | estimate_cells(each.metrics)
+                    for name, each in slices.items()
+                ]
+            )
 
 
 def show_catalogue(catalogue: Mapping[str, Rows]) -> None:

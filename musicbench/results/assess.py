@@ -1,6 +1,6 @@
 """From predictions to the scored part of a result. Every kind of system leaves by this door."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from typing import Any
 from musicbench.errors import InputError
 from musicbench.files import digest
 from musicbench.results.evidence import OUTCOMES_FILE, group_marks, save_draws, save_outcomes
-from musicbench.results.record import Baseline
+from musicbench.results.record import Baseline, Slice
 from musicbench.scoring.bootstrap import Resampled, resample
 from musicbench.scoring.scorer import Item, Outcomes, Scorer
 
@@ -69,6 +69,7 @@ class Exam:
             "class_metric": scorer.class_metric or scorer.item_metric,
             "by_class": scorer.by_class(outcomes, [item.reference for item in self.items]),
             "class_sizes": Counter(c for i in self.items for c in scorer.classes_of(i.reference)),
+            "breakdowns": self._breakdowns(outcomes),
             "conventions": scorer.conventions,
             "fingerprint": self.fingerprint,
             "baseline": Baseline(
@@ -77,6 +78,24 @@ class Exam:
                 lead=metrics[self.primary].minus(trivial_metrics[self.primary]).estimate(),
             ),
         }
+
+    def _breakdowns(self, outcomes: Outcomes) -> dict[str, dict[str, Slice]]:
+        rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row, item in enumerate(self.items):
+            for facet, name in self.scorer.facets(item).items():
+                if name:
+                    rows[facet][name].append(row)
+        return {
+            facet: {name: self._slice(outcomes, slices[name]) for name in sorted(slices)}
+            for facet, slices in rows.items()
+        }
+
+    def _slice(self, outcomes: Outcomes, rows: list[int]) -> Slice:
+        part = {name: column[rows] for name, column in outcomes.items()}
+        groups = [self.items[row].group for row in rows]
+        metrics = resample(partial(self.scorer.summarise, part), groups)
+        shown = (name for name in self.scorer.headline if name in metrics)
+        return Slice(items=len(rows), metrics={name: metrics[name].estimate() for name in shown})
 
     def _judge(self, predictions: Mapping[str, Any]) -> tuple[Outcomes, dict[str, Resampled]]:
         outcomes = self.scorer.outcomes(self.references, predictions)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from musicbench.benchmark import Published, published
 from musicbench.results.evidence import Evidence
+from musicbench.results.pooling import SuiteTable, pool_suites
 from musicbench.scoring.bootstrap import SIGNIFICANCE, Estimate, p_values
 
 
@@ -68,16 +69,18 @@ class Overall(BaseModel, frozen=True):
 
 class Leaderboard(BaseModel, frozen=True):
     boards: list[Board]
+    suites: list[SuiteTable]
     overall: list[Overall]
 
 
 def rank_results(results: Sequence[Evidence]) -> Leaderboard:
     grouped = defaultdict(list)
-    for each, name in zip(results, _system_names(results), strict=True):
+    named = list(zip(_system_names(results), results, strict=True))
+    for name, each in named:
         grouped[each.result.benchmark, each.result.fingerprint].append((name, each))
     versions = Counter(benchmark for benchmark, _ in grouped)
     boards = [_board(grouped[key], is_alone=versions[key[0]] == 1) for key in sorted(grouped)]
-    return Leaderboard(boards=boards, overall=_overall(boards))
+    return Leaderboard(boards=boards, suites=pool_suites(named), overall=_overall(boards))
 
 
 def paired_tests(results: Sequence[Evidence]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

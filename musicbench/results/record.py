@@ -23,6 +23,13 @@ class Baseline(BaseModel, frozen=True):
     """The system's primary metric minus the baseline's, resampled in pairs."""
 
 
+class Slice(BaseModel, frozen=True):
+    """The headline metrics on some of the test items."""
+
+    items: int
+    metrics: dict[str, Estimate]
+
+
 class Result(BaseModel, frozen=True):
     format: int = FORMAT
     benchmark: str
@@ -43,6 +50,8 @@ class Result(BaseModel, frozen=True):
     class_metric: str
     by_class: dict[str, float]
     class_sizes: dict[str, int]
+    breakdowns: dict[str, dict[str, Slice]] = {}
+    """By facet, such as `genre`, and then by its values."""
     baseline: Baseline
     fingerprint: str
     """Covers the benchmark's version, its test items, their annotations and the conventions."""

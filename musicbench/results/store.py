@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,14 @@ from filelock import FileLock, Timeout
 from musicbench.errors import BadFile, InputError, some
 from musicbench.files import digest, walk
 from musicbench.progress import say
-from musicbench.results.record import Result
+from musicbench.results.record import RECORD_FILE, Result
 
 # Any text that is one ordinary folder name.
 NAME = re.compile(r"[^./\\\s][^/\\\x00-\x1f]{0,119}(?<! )")
-WANDB_FOLDER = "wandb"
+WANDB_FOLDER, HISTORY_FILE = "wandb", "history.csv"
 OUR_FILES = {
     *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npz", "figures"),
-    *("predictions.csv", "predictions", "history.csv", "model.ckpt"),
+    *("predictions.csv", "predictions", HISTORY_FILE, "model.ckpt"),
 }
 
 
@@ -69,6 +69,12 @@ class Slot:
         if data_hash not in (None, result.provenance.get("data_hash")):
             raise self._occupied("a result on different data")
         return result
+
+    def neighbours(self) -> Iterator[Result]:
+        """This system's results on the same task, unless everything is to be done again."""
+        for record in [] if self.force else sorted(self.folder.parent.glob(f"*/{RECORD_FILE}")):
+            with suppress(BadFile):
+                yield Result.load(record.parent)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from pickle import UnpicklingError
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from pydantic import BaseModel
@@ -13,59 +13,32 @@ from pydantic import BaseModel
 from musicbench.errors import BadFile, reading
 from musicbench.files import PathLike, checksum, digest, whole
 from musicbench.registry import MODELS, TASKS, look_up
+from musicbench.runner.heard import Heard
 from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training
 from musicbench.tasks.base import Task
 
-if TYPE_CHECKING:  # `predict` should not wait for mirdata
-    from musicbench.datamodules.splits import Subset
-
 FORMAT = 1
 CHECKPOINT_FILE = "model.ckpt"
-
-
-class Heard(BaseModel, frozen=True):
-    """The items that trained a model or chose its epoch."""
-
-    datasets: list[str] = []
-    items: list[str] = []
-    groups: list[str] = []
-    """Both as `dataset/name`."""
-    audio_hashes: list[str] = []
-    partial: bool = False
-
-    @classmethod
-    def of(cls, dataset: str, *subsets: "Subset") -> "Heard":
-        audio = {item: each for subset in subsets for item, each in subset.audio.items()}
-        return cls(
-            datasets=[dataset],
-            items=[f"{dataset}/{item}" for item in audio],
-            groups=sorted({f"{dataset}/{i.group}" for subset in subsets for i in subset.items}),
-            audio_hashes=[each.source_hash for each in audio.values()],
-            partial=any(subset.partial for subset in subsets),
-        )
-
-    def among(self, dataset: str, subset: "Subset") -> list[str]:
-        """The items of `subset` that were heard, under that id or as that very file."""
-        items, hashes = set(self.items), set(self.audio_hashes)
-        return [
-            item
-            for item, audio in subset.audio.items()
-            if f"{dataset}/{item}" in items or audio.source_hash in hashes
-        ]
 
 
 class Card(BaseModel, frozen=True):
     format: int = FORMAT
     task: str
     primary: str
-    labels: list[str]
+    labels: list[str] = []
     model: str
     """A registered name, never a path to code: a checkpoint cannot choose what runs."""
-    options: dict[str, Any]
-    training: Training
-    quick: bool
+    options: dict[str, Any] = {}
+    training: Training = Training()
+    quick: bool = False
     heard: Heard = Heard()
+
+    @property
+    def tasks(self) -> list[str]:
+        """The task that it trained on, and those that its model learns along with that."""
+        along = (task for task in TASKS[self.task].teaches if task in MODELS[self.model].tasks)
+        return [self.task, *along]
 
     def build(self) -> Task:
         """The task with a fresh model, whose weights follow from the seed."""
@@ -99,21 +72,37 @@ def checkpoint_file(place: PathLike) -> Path:
     return path / CHECKPOINT_FILE if path.is_dir() else path
 
 
-def load_checkpoint(path: Path) -> tuple[Card, Task]:
-    """The card, and the task in evaluation mode. The file is loaded as weights only."""
-    with reading(path, "a musicbench checkpoint"):
-        with zipfile.ZipFile(path) as archive:  # torch would load a flipped bit without a word
-            if archive.testzip():
-                raise BadFile(path, "is damaged: its contents fail their checksum.")
-        try:
-            stored = torch.load(path, map_location="cpu", weights_only=True)
-        except UnpicklingError:
-            raise BadFile(path, "holds code as well as weights, so it was not loaded.") from None
-        if "musicbench" not in stored:
-            raise BadFile(path, f"is not a {CHECKPOINT_FILE} that `musicbench run` wrote.")
-        if stored["musicbench"]["format"] > FORMAT:
-            raise BadFile(path, "was written by a newer musicbench. Upgrade to open it.")
-        card = Card(**stored["musicbench"])
-        task = card.build()
-        task.load_state_dict(stored["state_dict"])
+def load_checkpoint(path: Path, task_name: str | None = None) -> tuple[Card, Task]:
+    """The card, and the task in evaluation mode: by default the one that it trained on."""
+    is_keras = path.suffix.lower() == ".h5"
+    with reading(path, "tempocnn weights" if is_keras else "a musicbench checkpoint"):
+        card, weights = _read_tempocnn(path) if is_keras else _read(path)
+        task = card.model_copy(update={"task": task_name or card.task}).build()
+        task.load_state_dict(weights)
     return card, task.eval()
+
+
+def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
+    """The file is loaded as weights only."""
+    with zipfile.ZipFile(path) as archive:  # torch would load a flipped bit without a word
+        if archive.testzip():
+            raise BadFile(path, "is damaged: its contents fail their checksum.")
+    try:
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+    except UnpicklingError:
+        raise BadFile(path, "holds code as well as weights, so it was not loaded.") from None
+    if "musicbench" not in stored:
+        raise BadFile(path, f"is not a {CHECKPOINT_FILE} that `musicbench run` wrote.")
+    if stored["musicbench"]["format"] > FORMAT:
+        raise BadFile(path, "was written by a newer musicbench. Upgrade to open it.")
+    return Card(**stored["musicbench"]), stored["state_dict"]
+
+
+def _read_tempocnn(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
+    from musicbench.models import tempocnn_weights  # only this needs h5py
+
+    heard = Heard(datasets=tempocnn_weights.trained_on(path), itemised=False)
+    card = Card(task="tempo", primary="accuracy1", model="tempo-cnn", heard=heard)
+    task = card.build()
+    tempocnn_weights.load(path, task.model)
+    return card, task.state_dict()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from musicbench import __version__
-from musicbench.datamodules.locate import data_folder
+from musicbench.datamodules.locate import annotated_among, data_folder
 from musicbench.errors import InputError
 from musicbench.files import PathLike, checksum
 from musicbench.results.record import Result
@@ -25,14 +25,16 @@ def evaluate(
 ) -> list[Result]:
     """Test a checkpoint on benchmarks of its task, with no training, and store the results.
 
-    `checkpoint` is the `model.ckpt` of a result. The default `name` is its model's, with the start
-    of the file's hash. The other arguments and the errors are those of `run`.
+    `checkpoint` is the `model.ckpt` of a result, or a weight file of the `tempocnn` package. The
+    default `name` is its model's, with the start of the file's hash. The other arguments and the
+    errors are those of `run`.
     """
     if not targets:
         raise InputError("Name a benchmark to evaluate on. See `musicbench list`.")
     path = checkpoint_file(checkpoint)
     card, _ = load_checkpoint(path)
-    plan, weights = make_plan(targets, data_folder(data), [card.task]), checksum(path)
+    folder, weights = data_folder(data), checksum(path)
+    plan = make_plan(targets, folder, card.tasks, training=False)
     name = f"{card.model}-{weights[:8]}" if name is None else name
     jobs = []
     for benchmark in plan.benchmarks:
@@ -51,6 +53,9 @@ def evaluate(
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
         slot.spare(path)
         slot.finished()
-        jobs.append(Job(benchmark, dataset, card, slot, checkpoint=path))
+        datasets = [dataset, *annotated_among(benchmark.datasets[1:], folder)]  # for the baseline
+        jobs.append(
+            Job(benchmark, datasets, card.model_copy(update={"task": benchmark.task}), slot, path)
+        )
     plan.report_absent()
     return execute_all(jobs, wandb_project)

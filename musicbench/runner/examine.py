@@ -1,17 +1,15 @@
 """Testing a checkpoint, as it is on disk, and filling a result's folder."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from musicbench.datamodules.module import BenchmarkDataModule
-from musicbench.datamodules.splits import annotated
-from musicbench.errors import some
 from musicbench.formats.answers import find_answers
 from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE
 from musicbench.formats.ids import match_ids
-from musicbench.progress import say, warn
+from musicbench.progress import say
 from musicbench.reports.figures import draw_figures
 from musicbench.results.assess import Exam, environment
 from musicbench.results.record import Result
@@ -27,11 +25,10 @@ def examine(
     *,
     system: str,
     provenance: Mapping[str, Any],
-    history: Sequence[Mapping[str, float]],
 ) -> None:
-    card, task = load_checkpoint(checkpoint)
+    card, task = load_checkpoint(checkpoint, data.benchmark.task)
     benchmark, dataset, test = data.benchmark, data.dataset, data.subset("test")
-    training = annotated(benchmark, dataset, "train", task.scorer.annotation).items
+    training = data.annotated("train").items
     exam = Exam(
         benchmark.name, benchmark.version, benchmark.primary, task.scorer, test.items, training
     )
@@ -49,8 +46,6 @@ def examine(
     }
 
     predictions = _as_stored(dict(answers), task.scorer, folder)
-    if overlap := card.heard.among(dataset.name, test):
-        warn(f"The model trained or validated on these test items: {some(overlap)}.")
     result = Result(
         **exam.assess(predictions, folder),
         system=system,
@@ -61,12 +56,12 @@ def examine(
         synthetic=dataset.synthetic,
         quick=card.quick,
         trained_on=card.heard.datasets,
-        overlap="yes" if overlap else "no",
-        shared_groups=len({f"{dataset.name}/{i.group}" for i in test.items} & {*card.heard.groups}),
+        overlap="no" if card.heard.itemised else "unknown",
+        shared_groups=card.heard.shared_groups(test),
         excluded={split: each.excluded for split, each in data.subsets.items() if each.excluded},
         provenance={**provenance, **measured},
     )
-    draw_figures(result, exam.references, predictions, history, folder / "figures")
+    draw_figures(result, exam.references, predictions, folder)
     result.save(folder)
 
 

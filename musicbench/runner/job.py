@@ -1,8 +1,10 @@
 """One system on one benchmark, from its data to its result folder."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from musicbench.benchmark import SPLITS, Benchmark, Split
 from musicbench.datamodules.base import Dataset
@@ -13,31 +15,29 @@ from musicbench.formats.tables import write_table
 from musicbench.progress import console, say
 from musicbench.reports.tracking import Tracker
 from musicbench.results.record import Result
-from musicbench.results.store import Slot
-from musicbench.runner.checkpoint import (
-    CHECKPOINT_FILE,
-    Card,
-    Heard,
-    save_checkpoint,
-)
+from musicbench.results.store import HISTORY_FILE, Slot
+from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, save_checkpoint
 from musicbench.runner.examine import examine
-from musicbench.runner.train import train
-from musicbench.tasks.base import Task
+from musicbench.runner.heard import Heard
+from musicbench.runner.train import TRAINING_FACTS, train
 
 
 @dataclass(frozen=True)
 class Job:
     benchmark: Benchmark
-    dataset: Dataset
+    datasets: Sequence[Dataset]
     card: Card
     slot: Slot
     checkpoint: Path | None = None
     """Weights to test. Without them, the job trains."""
 
-    def execute(self, wandb_project: str | None) -> Result:
-        task, slot = self.card.build(), self.slot
-        data = BenchmarkDataModule(self.benchmark, self.dataset, task)
+    def execute(self, wandb_project: str | None, earlier: Sequence[Result]) -> Result:
+        data, slot = (
+            BenchmarkDataModule(self.benchmark, self.datasets, self.card.build()),
+            self.slot,
+        )
         data_hash = _prepare(data, ["test"] if self.checkpoint else SPLITS)
+        self._heard(data).refuse_to_test(self.benchmark.name, data.subset("test"))
         with slot.locked():
             if finished := slot.finished(data_hash):
                 say("  already done with these settings and data")
@@ -46,37 +46,54 @@ class Job:
                 slot.out, slot.name, slot.benchmark, slot.request, wandb_project
             ) as tracker:
                 with slot.staging(data_hash) as staged:
-                    self._fill(staged, data, task, data_hash, tracker)
+                    provenance = {"request": slot.request, "data_hash": data_hash}
+                    if not self.checkpoint:
+                        provenance |= self._train(staged, data, tracker, earlier)
+                    weights = self.checkpoint or staged / CHECKPOINT_FILE
+                    examine(weights, data, staged, system=slot.name, provenance=provenance)
                 result = Result.load(slot.folder)
                 say(f"  stored in {slot.folder}")
                 tracker.log_result(result, slot.folder)
         return result
 
-    def _fill(
-        self, staged: Path, data: BenchmarkDataModule, task: Task, data_hash: str, tracker: Tracker
-    ) -> None:
-        provenance, history = {"request": self.slot.request, "data_hash": data_hash}, []
-        weights = self.checkpoint or staged / CHECKPOINT_FILE
-        if not self.checkpoint:
-            kept = train(task, data, self.slot.workspace(data_hash), tracker)
-            heard = Heard.of(self.dataset.name, data.subset("train"), data.subset("validation"))
-            save_checkpoint(
-                self.card.model_copy(update={"heard": heard}), kept.best_weights, weights
-            )
-            write_table(staged / "history.csv", kept.history)
-            provenance, history = provenance | kept.provenance, kept.history
-        examine(
-            weights, data, staged, system=self.slot.name, provenance=provenance, history=history
-        )
+    def _heard(self, data: BenchmarkDataModule) -> Heard:
+        if self.checkpoint:
+            return self.card.heard
+        return Heard.of(data.subset("train"), data.subset("validation"))
+
+    def _train(
+        self, staged: Path, data: BenchmarkDataModule, tracker: Tracker, earlier: Sequence[Result]
+    ) -> dict[str, Any]:
+        """Put the weights and their history in `staged`, and say how they came about.
+
+        Benchmarks that differ only in their test items share one model, which trains once.
+        """
+        lessons = _data_hash(data, ["train", "validation"])
+        training_hash = digest(self.slot.request, self.card.task, self.card.primary, lessons)
+        for other in [*earlier, *self.slot.neighbours()]:
+            facts, folder = other.provenance, other.folder or Path()
+            files = [folder / CHECKPOINT_FILE, folder / HISTORY_FILE]
+            if facts.get("training_hash") == training_hash and all(map(Path.is_file, files)):
+                say(f"  using the model that {other.benchmark} trained in the same way")
+                for file in files:
+                    shutil.copy(file, staged)
+                return {name: facts[name] for name in ("training_hash", *TRAINING_FACTS)}
+        task: Any = data.task
+        kept = train(task, data, staged.parent, tracker)
+        card = self.card.model_copy(update={"heard": self._heard(data)})
+        save_checkpoint(card, kept.best_weights, staged / CHECKPOINT_FILE)
+        write_table(staged / HISTORY_FILE, kept.history)
+        return {"training_hash": training_hash, **kept.provenance}
 
 
 def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
     """Run every job, even after one fails. Raises `Incomplete` at the end if any did."""
-    results, failures = [], {}
+    results: list[Result] = []
+    failures = {}
     for number, job in enumerate(jobs, start=1):
         say(f"[{number}/{len(jobs)}] {job.benchmark.name}", "bold")
         try:
-            results.append(job.execute(wandb_project))
+            results.append(job.execute(wandb_project, results))
         except KeyboardInterrupt:
             say("Stopped. Repeat the command to resume.")
             raise
@@ -95,7 +112,6 @@ def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
 
 def _prepare(data: BenchmarkDataModule, splits: Sequence[Split]) -> str:
     """Read and decode everything now, so no bad file surfaces after training. Returns its hash."""
-    hashes = []
     for split in splits:
         subset = data.subset(split)
         minutes = sum(audio.seconds for audio in subset.audio.values()) / 60
@@ -103,5 +119,9 @@ def _prepare(data: BenchmarkDataModule, splits: Sequence[Split]) -> str:
         if subset.excluded:
             line += f"; left out {some(subset.excluded, 3)}"
         say(line + (" (part of the release)" if subset.partial else ""))
-        hashes += [data.task.scorer.annotations_hash(subset.items), subset.audio_hash]
-    return digest(hashes)
+    return _data_hash(data, splits)
+
+
+def _data_hash(data: BenchmarkDataModule, splits: Sequence[Split]) -> str:
+    subsets, scorer = map(data.subset, splits), data.task.scorer
+    return digest([(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from musicbench.benchmark import Benchmark, benchmarks, suites
+from musicbench.benchmark import WHOLE_DATASET, Benchmark, benchmarks, find_benchmark, suites
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.locate import better_folder, dataset_class, open_dataset
 from musicbench.errors import BadFile, InputError, some, unknown
@@ -22,17 +22,21 @@ class Plan:
     absent: list[Dataset]
     """The datasets that would have added benchmarks."""
 
+    def datasets_of(self, benchmark: Benchmark) -> list[Dataset]:
+        return [self.datasets[name] for name in benchmark.datasets if name in self.datasets]
+
     def report_absent(self) -> None:
         if self.absent:
             say(f"Not found, and how to get each:\n{_how_to_get(self.absent)}")
 
 
-def make_plan(targets: Sequence[str], data: Path | None, tasks: Sequence[str]) -> Plan:
+def make_plan(
+    targets: Sequence[str], data: Path | None, tasks: Sequence[str], training: bool = True
+) -> Plan:
     """Resolve benchmarks, tasks and suites; no target means all. Only `tasks` can be served.
 
     A benchmark named outright must be able to run. The others run if their data is found.
     """
-    known = benchmarks()
     targets = [target.strip().lower() for target in flattened(targets)]
     meant = {
         each.name: each for target in targets or [EVERYTHING] for each in _expand(target, data)
@@ -44,11 +48,14 @@ def make_plan(targets: Sequence[str], data: Path | None, tasks: Sequence[str]) -
                 raise InputError(f"{target} has no model to train. Enter predictions with `score`.")
             raise InputError(f"This model cannot run {target}: it is for {' and '.join(tasks)}.")
 
-    names = dict.fromkeys(each.dataset for each in servable)
+    if training and (untrainable := [each.name for each in servable if not each.train]):
+        raise InputError(f"{some(untrainable)} leaves nothing to train on. Use `eval` or `score`.")
+    needs = {each.name: each.datasets if training else [each.dataset] for each in servable}
+    names = dict.fromkeys(name for needed in needs.values() for name in needed)
     datasets = {name: open_dataset(name, data) for name in names}
     absent = [dataset for dataset in datasets.values() if not _worth_trying(dataset)]
-    runnable = [each for each in servable if datasets[each.dataset] not in absent]
-    needed = [datasets[known[target].dataset] for target in targets if target in known]
+    runnable = [each for each in servable if not {d.name for d in absent} & {*needs[each.name]}]
+    needed = [datasets[name] for target in targets for name in needs.get(target, ())]
     if not servable:
         raise InputError(f"Only generated music has {some(targets)}. Name its benchmark outright.")
     if lacking := [dataset for dataset in absent if dataset in needed or not runnable]:
@@ -62,10 +69,14 @@ def make_plan(targets: Sequence[str], data: Path | None, tasks: Sequence[str]) -
 
 def _expand(target: str, data: Path | None) -> list[Benchmark]:
     known = benchmarks()
-    if target in known:
-        return [known[target]]
+    if target in known or target.endswith(WHOLE_DATASET):
+        return [find_benchmark(target)]
     if target in suites():
         return suites()[target].benchmarks
+    if on_protocol := [
+        each for each in known.values() if each.protocol and target == each.protocol
+    ]:
+        return on_protocol
     if target not in (EVERYTHING, *TASKS):
         raise unknown("benchmark", target, [*known, *TASKS, *suites()])
     # Generated music stands in only where no data is given, never for data that is not found.
@@ -73,7 +84,7 @@ def _expand(target: str, data: Path | None) -> list[Benchmark]:
         each
         for each in known.values()
         if target in (EVERYTHING, each.task)
-        and each.is_default_protocol
+        and not each.protocol
         and not (data and dataset_class(each.dataset).synthetic)
     ]
 

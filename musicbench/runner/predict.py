@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -12,59 +13,95 @@ from musicbench.errors import BadFile, Incomplete, InputError, some
 from musicbench.files import PathLike, flattened, walk
 from musicbench.formats.form import PREDICTIONS_TABLE
 from musicbench.progress import progress_bar
+from musicbench.registry import TASKS
 from musicbench.runner import engine
 from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
+from musicbench.runner.extras import Extra, Song
 
 # Formats that cannot be decoded are taken too, so that each is named and not passed over.
 ANY_AUDIO = (*AUDIO_SUFFIXES, ".m4a", ".aac", ".wma", ".mp4", ".webm")
 
 
 def predict(
-    *audio: PathLike, checkpoint: PathLike, out: PathLike | None = None, force: bool = False
+    *audio: PathLike,
+    checkpoint: PathLike,
+    out: PathLike | None = None,
+    timeline: bool | None = None,
+    clicks: bool = False,
+    force: bool = False,
 ) -> list[dict[str, Any]]:
     """Apply a checkpoint to any audio. Returns one row a file: `file`, and the task's answer.
 
     Args:
         audio: Files, or folders to search.
-        checkpoint: The `model.ckpt` of a result.
-        out: A folder to store the predictions in, as `run` does. Tasks whose answer is a file, such
-            as MIDI, always store it, by default in `predictions`; the row names it as `output`.
-        force: Replace predictions that are already in `out`.
+        checkpoint: The `model.ckpt` of a result, or a weight file of the `tempocnn` package.
+        out: A folder to store the predictions in, as `run` does. Whatever must be a file, such as
+            MIDI, is always stored, by default in `predictions`. The row names that file as
+            `output`, and those of the next two options as `extras`.
+        timeline: Also store the answer over time, such as the local tempo and a tempogram. By
+            default it is stored whenever the predictions are.
+        clicks: Also store the audio with clicks on its beats.
+        force: Replace files that are already in `out`.
 
     Raises:
         InputError: The request cannot be run. Nothing was written.
         Incomplete: Some files could not be decoded. Its `results` holds the others' rows.
     """
     files = _by_id(_audio_files(flattened(audio)))
-    _, task = load_checkpoint(checkpoint_file(checkpoint))
+    card, task = load_checkpoint(checkpoint_file(checkpoint))
     form = task.scorer.form
     suffix = form.item_suffix
     folder = Path(out or "predictions").expanduser()
-    if folder.is_file() or folder.suffix.lower() in (".csv", ".mid", ".midi"):
+    if folder.is_file() or folder.suffix.lower() in (".csv", ".mid", ".midi", ".beats", ".png"):
         raise InputError(f"--out takes a folder to write into, not a file such as {folder}.")
-    outputs = {item: folder / f"{item}{suffix}" for item in files} if suffix else {}
-    table = [folder / PREDICTIONS_TABLE] if out and not suffix else []
-    if not force and (taken := [str(p) for p in (*outputs.values(), *table) if p.exists()]):
+    if timeline is None:
+        timeline = bool(out or suffix) and "timeline" in TASKS[card.task].extras
+    extras = _extras(card.task, timeline=timeline, clicks=clicks)
+    suffixes = [each for extra in extras for each in extra.suffixes] + ([suffix] if suffix else [])
+    table = [folder / PREDICTIONS_TABLE] if (out or extras) and not suffix else []
+    outputs = [folder / f"{item}{each}" for item in files for each in suffixes] + table
+    if not force and (taken := [str(path) for path in outputs if path.exists()]):
         raise InputError(f"Already there: {some(taken)}. Choose another --out, or give --force.")
 
     task.to(engine.device())
-    rows, predictions, failures = [], {}, {}
+    predictions = {}
+
+    def answer(item: str, file: Path) -> dict[str, Any]:
+        samples = torch.from_numpy(decode(file, task.sample_rate))
+        song = Song(file, samples, task(samples), task)
+        row = {"file": str(file), **form.describe(song.prediction)}
+        if suffix:
+            form.write({item: song.prediction}, folder)
+            row["output"] = str(folder / f"{item}{suffix}")
+        else:
+            predictions[item] = song.prediction
+        for extra in extras:
+            paths = [folder / f"{item}{each}" for each in extra.suffixes]
+            extra.write(song, *paths)
+            row.setdefault("extras", []).extend(map(str, paths))
+        return row
+
+    rows, failures = [], {}
     with progress_bar() as bar:
         for item, file in bar.track(files.items(), description="Predicting"):
             try:
-                predictions[item] = task(torch.from_numpy(decode(file, task.sample_rate)))
+                rows.append(answer(item, file))
             except BadFile as fault:
                 failures[str(file)] = InputError(fault.problem)
-                continue
-            rows.append({"file": str(file), **form.describe(predictions[item])})
-            if suffix:
-                form.write({item: predictions.pop(item)}, folder)
-                rows[-1]["output"] = str(outputs[item])
     if table and predictions:
         form.write(predictions, folder)
     if failures:
         raise Incomplete(rows, failures)
     return rows
+
+
+def _extras(task: str, **wanted: bool) -> list[Extra]:
+    names, offered = [name for name in wanted if wanted[name]], TASKS[task].extras
+    for name in names:
+        if name not in offered:
+            others = " or ".join(other for other, entry in TASKS.items() if name in entry.extras)
+            raise InputError(f"--{name} needs a {others} checkpoint, and this one is for {task}.")
+    return [resolve_name(offered[name]) for name in names]
 
 
 def _audio_files(given: Sequence[PathLike]) -> list[Path]:

@@ -1,6 +1,6 @@
 """`musicbench run`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,7 +9,7 @@ from musicbench import __version__
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.locate import data_folder
-from musicbench.errors import InputError
+from musicbench.errors import InputError, some
 from musicbench.files import PathLike, digest
 from musicbench.progress import say
 from musicbench.registry import MODELS, TASKS, look_up
@@ -62,8 +62,8 @@ def run(
     plan, changes = make_plan(targets, data_folder(data), tasks), dict(settings or {})
     jobs = []
     for benchmark in plan.benchmarks:
-        dataset = plan.datasets[benchmark.dataset]
-        card = _card(benchmark, dataset, model or defaults[benchmark.task], changes, quick)
+        datasets = plan.datasets_of(benchmark)
+        card = _card(benchmark, datasets, model or defaults[benchmark.task], changes, quick)
         chosen = card.training.model_dump(exclude={"workers"}) | card.options
         request = {"model": card.model, "quick": quick, **chosen}
         request |= {
@@ -77,7 +77,7 @@ def run(
             )
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
         slot.finished()  # refuse a clash now, not after hours of other benchmarks
-        jobs.append(Job(benchmark, dataset, card, slot))
+        jobs.append(Job(benchmark, datasets, card, slot))
 
     plan.report_absent()
     say(f"Running on {engine.device_name()}, into {Path(out, str(name))}:", "bold")
@@ -89,16 +89,23 @@ def run(
 
 
 def _card(
-    benchmark: Benchmark, dataset: Dataset, model: str, changes: dict[str, Any], quick: bool
+    benchmark: Benchmark,
+    datasets: Sequence[Dataset],
+    model: str,
+    changes: dict[str, Any],
+    quick: bool,
 ) -> Card:
     """Later sources win: the model's recipe, the benchmark's budget, `quick`, then `changes`."""
     network = resolve_name(MODELS[model].module)
     training = Training(**getattr(network, "recipe", {}) | benchmark.budget)
     training, options = apply_settings(changes, training.shortened() if quick else training, model)
+    labels = datasets[0].scorer(benchmark.task).labels
+    if others := [each.name for each in datasets if each.scorer(benchmark.task).labels != labels]:
+        raise InputError(f"{benchmark.name} cannot train on {some(others)}: the labels differ.")
     return Card(
         task=benchmark.task,
         primary=benchmark.primary,
-        labels=list(dataset.scorer(benchmark.task).labels),
+        labels=list(labels),
         model=model,
         options=options,
         training=training,

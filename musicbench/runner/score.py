@@ -97,7 +97,7 @@ def score(
         with slot.staging(exam.fingerprint) as staged:
             result = result_of(staged)
             _keep(submission.answers, staged)
-            draw_figures(result, exam.references, submission.predictions, [], staged / "figures")
+            draw_figures(result, exam.references, submission.predictions, staged)
             result.save(staged)
     say(f"Stored in {slot.folder}")
     return Result.load(slot.folder)
@@ -105,7 +105,12 @@ def score(
 
 def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submission:
     # mirdata is slow to import, and a user's own references do without it.
-    from musicbench.datamodules.locate import better_folder, data_folder, open_dataset
+    from musicbench.datamodules.locate import (
+        annotated_among,
+        better_folder,
+        data_folder,
+        open_dataset,
+    )
     from musicbench.datamodules.splits import annotated
 
     if target in TASKS:
@@ -115,16 +120,17 @@ def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submis
         )
     benchmark, folder = find_benchmark(target), data_folder(data)
     dataset = open_dataset(benchmark.dataset, folder)
+    datasets = [dataset, *annotated_among(benchmark.datasets[1:], folder)]
     scorer = dataset.scorer(benchmark.task)
-    test = annotated(benchmark, dataset, "test", scorer.annotation) if dataset.entries else None
+    test = annotated(benchmark, datasets, "test", scorer.annotation) if dataset.entries else None
     if test is None or not test.items:
         where = f"Found no {scorer.annotation} annotations in {folder}" if folder else "Give --data"
         raise InputError(
             f"{where} for {target}.{better_folder(folder)} To get them: {dataset.how_to_get}"
         )
-    training = annotated(benchmark, dataset, "train", scorer.annotation).items
+    training = annotated(benchmark, datasets, "train", scorer.annotation).items
     found = find_answers(source, scorer.form)
-    ids = match_ids([answer.name for answer in found], dataset.entries, prefix=dataset.name)
+    ids = match_ids([answer.name for answer in found], dataset.entries, prefix=benchmark.short_name)
     answers = _wanted(source, found, ids, [item.id for item in test.items], benchmark.dataset)
     predictions = scorer.form.settle(each_item(answers, lambda each: each.load()), scorer.labels)
     facts = {
@@ -157,8 +163,10 @@ def _against_own(target: str, source: Path, reference: Path) -> Submission:
         values = each_item(truths, lambda each: each.load())
     except InputError as error:
         raise BadFile(reference, str(error)) from None
-    unannotated = [item for item, value in values.items() if form.lacks_annotation(value)]
-    values = {item: value for item, value in values.items() if item not in set(unannotated)}
+    unannotated = {
+        item: "has no annotation." for item, value in values.items() if form.lacks_annotation(value)
+    }
+    values = {item: value for item, value in values.items() if item not in unannotated}
     if not values:
         raise BadFile(reference, "holds no annotation that is not empty.")
     answers = _wanted(source, found, ids, values, str(reference))
@@ -172,9 +180,7 @@ def _against_own(target: str, source: Path, reference: Path) -> Submission:
     scorer = scorer_for(task, labels)
     facts = {
         "group_unit": "group" if any(each.group for each in listed) else "item",
-        "excluded": {"test": dict.fromkeys(unannotated, "has no annotation.")}
-        if unannotated
-        else {},
+        "excluded": {"test": unannotated} if unannotated else {},
         "ignored": _ignored(found, answers),
     }
     return Submission(

@@ -15,6 +15,8 @@ from musicbench.reports.tracking import Tracker
 from musicbench.runner import engine
 from musicbench.tasks.base import Task
 
+TRAINING_FACTS = ("chosen_epoch", "training_seconds", "training_precision")
+
 
 class Keeper(Callback):
     """Keeps the curves and the best weights, inside the one file that a run resumes from."""
@@ -28,11 +30,8 @@ class Keeper(Callback):
 
     @property
     def provenance(self) -> dict[str, Any]:
-        return {
-            "chosen_epoch": self.best_epoch,
-            "training_seconds": round(self.seconds, 1),
-            "training_precision": engine.training_precision(),
-        }
+        facts = self.best_epoch, round(self.seconds, 1), engine.training_precision()
+        return dict(zip(TRAINING_FACTS, facts, strict=True))
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.epoch_started = time.monotonic()

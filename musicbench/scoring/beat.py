@@ -10,11 +10,10 @@ These are written out here because mir_eval's loops take several times as long.
 """
 
 from collections.abc import Sequence
-from statistics import median
 
 import numpy as np
 
-from musicbench.formats.beats import BeatForm, Beats
+from musicbench.formats.beats import BeatForm, Beats, tempo_of
 from musicbench.scoring.scorer import Outcomes, Scorer, Trivial, array_digest, weighted_mean
 from musicbench.scoring.tempo import TempoScorer
 
@@ -67,11 +66,6 @@ class BeatScorer(Scorer[Beats, Beats]):
 
     def canonical(self, reference: Beats) -> str:
         return array_digest(reference)
-
-
-def tempo_of(beats: Beats) -> float:
-    interval = median((beats[1:, 0] - beats[:-1, 0]).tolist()) if len(beats) > 1 else 0
-    return 60 / interval if interval else 0.0
 
 
 def f_measure(reference: np.ndarray, estimate: np.ndarray) -> float:

@@ -27,6 +27,7 @@ class Item:
     id: str
     group: str
     reference: Any
+    genre: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ class Scorer(ABC, Generic[Reference, Prediction]):
     def classes_of(self, reference: Reference) -> Collection[str]:
         """The classes that an item is reported under, if the task has classes."""
         return ()
+
+    def facets(self, item: Item) -> dict[str, str | None]:
+        """Ways to break the headline metrics down, each with the slice that holds this item."""
+        return {}
 
     def by_class(self, outcomes: Outcomes, references: Sequence[Reference]) -> dict[str, float]:
         scores = defaultdict(list)

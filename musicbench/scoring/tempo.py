@@ -17,7 +17,7 @@ import numpy as np
 
 from musicbench.errors import InputError
 from musicbench.formats.tempo import TempoForm
-from musicbench.scoring.scorer import Scorer, Trivial
+from musicbench.scoring.scorer import Item, Scorer, Trivial
 
 SLOWEST_BPM, FASTEST_BPM = 30, 285  # the range that models and the baseline choose from
 TOLERANCE = 0.04
@@ -59,6 +59,9 @@ class TempoScorer(Scorer[float, float]):
         candidates = range(SLOWEST_BPM, FASTEST_BPM + 1)
         best = max(candidates, key=lambda bpm: is_close(bpm / tempi).sum())
         return Trivial(f"always {best} BPM", lambda seconds: float(best))
+
+    def facets(self, item: Item) -> dict[str, str | None]:
+        return {"tempo range": self.classes_of(item.reference)[0], "genre": item.genre}
 
     def classes_of(self, reference: float) -> list[str]:
         slowest = int(reference // 30 * 30)

@@ -41,6 +41,7 @@ class Task(LightningModule, ABC):
         self.scorer, self.settings, self.primary = scorer, settings, primary
         self.sample_rate: int = model.sample_rate
         self.window: int = model.window
+        self.stretches: Sequence[float] = getattr(model, "stretches", ())
         self.register_buffer("threshold", torch.tensor(self.thresholds[0], dtype=torch.float64))
         self.validation: Any = nn.ModuleList(ScorerMetric(scorer) for _ in self.thresholds)
 
@@ -53,6 +54,14 @@ class Task(LightningModule, ABC):
     def target(self, reference: Any, start: float) -> Tensor:
         """What the model should say of the window that begins at `start` seconds."""
 
+    def stretched(self, reference: Any, factor: float) -> Any:
+        """The reference of the same music, played so that it lasts `factor` times as long."""
+        return reference
+
+    def hear(self, *windows: Tensor, **context: Tensor) -> Tensor:
+        """The logits that this task takes from the model."""
+        return self.model(*windows, **context)
+
     @abstractmethod
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor: ...
 
@@ -64,11 +73,11 @@ class Task(LightningModule, ABC):
         """Where to place windows. They may reach past either end, where there is silence."""
 
     @abstractmethod
-    def merge(self, activations: Tensor, audio: Tensor) -> Tensor:
+    def merge(self, activations: Tensor, audio: Tensor) -> Any:
         """From `[windows, ...]` to the activation of the whole recording."""
 
     @abstractmethod
-    def decode(self, activation: np.ndarray, threshold: float) -> Any:
+    def decode(self, activation: Any, threshold: float) -> Any:
         """The prediction, in the scorer's type. Silence gives an activation of zeros."""
 
     def augment(self, audio: Tensor) -> Tensor:
@@ -77,18 +86,20 @@ class Task(LightningModule, ABC):
 
     def forward(self, audio: Tensor) -> Any:
         """The prediction for a whole recording `[samples]`."""
-        return self.decode(self._activation(self._logits(audio), audio), self.threshold.item())
+        logits = self.logits_at(audio, self.window_starts(len(audio)))
+        return self.decode(self._activation(logits, audio), self.threshold.item())
 
-    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        audio, targets = batch
-        loss = self.loss(self.model(self.augment(audio)).float(), targets)
+    def training_step(self, batch: Sequence[Tensor]) -> Tensor:
+        audio, targets, *stretch = batch
+        loss = self.loss(self.hear(self.augment(audio), *stretch).float(), targets)
         self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1)
         return loss
 
     def validation_step(self, recording: Recording) -> None:
-        logits = self._logits(recording.audio)
-        starts = np.array(self.window_starts(len(recording.audio))) / self.sample_rate
-        targets = torch.stack([self.target(recording.reference, start) for start in starts])
+        starts = self.window_starts(len(recording.audio))
+        logits = self.logits_at(recording.audio, starts)
+        seconds = [start / self.sample_rate for start in starts]
+        targets = torch.stack([self.target(recording.reference, start) for start in seconds])
         self.log("validation/loss", self.loss(logits, targets), batch_size=1)
         activation = self._activation(logits, recording.audio)
         for threshold, metric in zip(self.thresholds, self.validation, strict=True):
@@ -132,33 +143,45 @@ class Task(LightningModule, ABC):
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    def _logits(self, audio: Tensor) -> Tensor:
+    def audible(self, audio: Tensor, starts: Sequence[int]) -> list[bool]:
+        """Whether each window holds any sound."""
+        return [_is_audible(audio[max(0, start) : start + self.window]) for start in starts]
+
+    def sounding(self, audio: Tensor, places: np.ndarray) -> np.ndarray:
+        """Whether there is any sound in the second around each of these samples, or next to it."""
+        loud = np.array([False, *map(_is_audible, audio.split(self.sample_rate)), False, False])
+        return (loud[:-2] | loud[1:-1] | loud[2:])[places // self.sample_rate]
+
+    def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
         """The model's output `[windows, ...]`, on the CPU."""
-        starts, at_once = self.window_starts(len(audio)), WINDOWS_AT_ONCE.get(self.device.type, 8)
-        logits = []
-        with torch.no_grad(), _float32(self.device):
+        at_once = WINDOWS_AT_ONCE.get(self.device.type, 8)
+
+        def batches() -> Iterator[Tensor]:
             for first in range(0, len(starts), at_once):
                 windows = [_cut(audio, at, self.window) for at in starts[first : first + at_once]]
-                logits.append(self.model(torch.stack(windows).to(self.device)).cpu())
-        return torch.cat(logits)
+                yield torch.stack(windows).to(self.device)
 
-    def _activation(self, logits: Tensor, audio: Tensor) -> np.ndarray:
+        with torch.no_grad(), _float32(self.device):
+            context = self.model.survey(batches()) if hasattr(self.model, "survey") else {}
+            return torch.cat([self.hear(windows, **context).cpu() for windows in batches()])
+
+    def _activation(self, logits: Tensor, audio: Tensor) -> Any:
         if not logits.isfinite().all():
             raise FloatingPointError("The model's output is NaN or infinite. Try a lower lr.")
-        return self.merge(self.activate(logits), audio).numpy()
+        return self.merge(self.activate(logits), audio)
 
 
 class ClipTask(Task):
     """One answer a recording: the mean over windows that overlap by half or more."""
 
     def window_starts(self, samples: int) -> Sequence[int]:
-        last = max(0, samples - self.window)
-        return np.linspace(0, last, math.ceil(2 * last / self.window) + 1).astype(int).tolist()
+        if hasattr(self.model, "window_starts"):
+            return self.model.window_starts(samples)
+        return overlapping_starts(samples, self.window)
 
-    def merge(self, activations: Tensor, audio: Tensor) -> Tensor:
-        starts = self.window_starts(len(audio))
-        heard = [_is_audible(audio[start : start + self.window]) for start in starts]
-        return activations[heard].sum(dim=0) / max(1, sum(heard))  # silence has no vote
+    def merge(self, activations: Tensor, audio: Tensor) -> np.ndarray:
+        heard = self.audible(audio, self.window_starts(len(audio)))
+        return activations[heard].sum(dim=0).numpy() / max(1, sum(heard))  # silence has no vote
 
 
 class FrameTask(Task):
@@ -176,9 +199,15 @@ class FrameTask(Task):
         firsts = range(0, samples // self.hop + 1, self.kept)
         return [(first - self.margin) * self.hop for first in firsts]
 
-    def merge(self, activations: Tensor, audio: Tensor) -> Tensor:
+    def merge(self, activations: Tensor, audio: Tensor) -> Any:
         middles = activations[:, self.margin : self.margin + self.kept]
-        return middles.flatten(0, 1)[: len(audio) // self.hop + 1] * _is_audible(audio)
+        return middles.flatten(0, 1)[: len(audio) // self.hop + 1].numpy() * _is_audible(audio)
+
+
+def overlapping_starts(total: int, length: int) -> list[int]:
+    """The fewest evenly spaced windows that cover `total` and overlap by half or more."""
+    last = max(0, total - length)
+    return np.linspace(0, last, math.ceil(2 * last / length) + 1).astype(int).tolist()
 
 
 def _is_audible(audio: Tensor) -> bool:

@@ -13,10 +13,10 @@ from tests.helpers import save, sine, write
 
 
 @pytest.mark.parametrize("name", DATASETS)
-def test_every_dataset_is_a_mirdata_dataset(generated, name, capsys):
-    dataset = open_dataset(name, generated)
+def test_every_dataset_is_a_mirdata_dataset(all_generated, name, capsys):
+    dataset = open_dataset(name, all_generated)
     assert isinstance(dataset, mirdata.core.Dataset)
-    assert dataset.remotes or dataset.synthetic
+    assert dataset.remotes or dataset.by_hand or dataset.synthetic
     track = dataset.load_tracks()[dataset.track_ids[0]]
     assert isinstance(track, mirdata.core.Track)
     assert track.group and track.track_id in repr(track)

@@ -17,9 +17,9 @@ from tests.helpers import save, sine, write
 
 def subsets(name, data):
     benchmark = benchmarks()[name]
-    dataset = open_dataset(benchmark.dataset, data)
-    annotation = dataset.scorer(benchmark.task).annotation
-    return [annotated(benchmark, dataset, split, annotation) for split in SPLITS]
+    datasets = [open_dataset(each, data) for each in benchmark.datasets]
+    annotation = datasets[0].scorer(benchmark.task).annotation
+    return [annotated(benchmark, datasets, split, annotation) for split in SPLITS]
 
 
 def groups(subset):
@@ -27,15 +27,15 @@ def groups(subset):
 
 
 @pytest.mark.parametrize("name", benchmarks())
-def test_no_split_is_empty_and_none_shares_a_group(generated, name):
-    for one, other in combinations(subsets(name, generated), 2):
+def test_no_split_is_empty_and_none_shares_a_group(all_generated, name):
+    for one, other in combinations(subsets(name, all_generated), 2):
         assert one.items and other.items
         assert not groups(one) & groups(other)
 
 
 def test_a_definition_that_leaks_is_refused(generated):
     benchmark = benchmarks()["genre/gtzan"]
-    leaky = benchmark.model_copy(update={"validation": benchmark.test})
+    leaky = benchmark.model_copy(update={"validation": [benchmark.test]})
     with pytest.raises(InputError, match="both validation and test"):
         select(leaky, open_dataset("gtzan", generated))
 
@@ -55,9 +55,7 @@ def test_missing_split_lists_say_how_to_get_them(tmp_path):
 def test_audio_that_ends_before_its_notes_is_left_out(tmp_path):
     home = releases.maps(tmp_path)
     save(home / "ENSTDkCl/MUS/MAPS_MUS-deb_menu_ENSTDkCl.wav", sine(440, 2))
-    test = with_audio(
-        subsets("transcription/maps", tmp_path)[2], open_dataset("maps", tmp_path), 8000
-    )
+    test = with_audio(subsets("transcription/maps", tmp_path)[2], 8000)
     assert len(test.items) == 2
     assert "cut short" in test.excluded["MAPS_MUS-deb_menu_ENSTDkCl"]
 
@@ -79,7 +77,7 @@ def test_real_gtzan_gives_the_fault_filtered_split(real_data, name):
 
 def test_real_gtzan_has_837_known_keys(real_data):
     test = annotated(
-        find_benchmark("key/gtzan@all"), open_dataset("gtzan", real_data), "test", "key"
+        find_benchmark("key/gtzan@all"), [open_dataset("gtzan", real_data)], "test", "key"
     )
     assert (len(test.items), len(test.excluded), test.partial) == (837, 163, False)
 

@@ -11,7 +11,7 @@ import musicbench
 from musicbench.errors import Incomplete, InputError
 from musicbench.formats.midi import read_midi
 from tests import releases
-from tests.helpers import cli, save, sine, write
+from tests.helpers import TINY, cli, save, sine, write
 
 
 def checkpoint(result):
@@ -19,7 +19,7 @@ def checkpoint(result):
 
 
 @pytest.mark.parametrize(
-    "name", ["instruments/irmas", "tempo/gtzan", "transcription/maps", "genre/gtzan"]
+    "name", ["instruments/irmas", "tempo/gtzan", "transcription/maps", "beat/gtzan"]
 )
 def test_eval_repeats_the_runs_own_result(trained, generated, name):
     [again] = musicbench.eval(name, checkpoint=checkpoint(trained[name]), data=generated)
@@ -38,13 +38,26 @@ def test_eval_on_another_dataset_needs_only_its_test_items(trained, tmp_path):
     assert record["baseline"]["about"].endswith("fitted to the test items")
 
 
-def test_testing_on_audio_that_was_trained_on_is_marked(trained, tmp_path):
+def test_testing_on_audio_that_was_trained_on_is_refused(trained, tmp_path):
     home = releases.gtzan(tmp_path)
     shutil.copy(home / "genres/jazz/jazz.00080.wav", home / "genres/jazz/jazz.00085.wav")
+    message = r"gtzan/jazz.00085 \(as gtzan/jazz.00080\)"
+    with pytest.raises(InputError, match=message):
+        musicbench.eval("genre", checkpoint=checkpoint(trained["genre/gtzan"]), data=tmp_path)
+    with pytest.raises(InputError, match=message):
+        musicbench.run("genre", data=tmp_path)
+    assert not list(tmp_path.glob("results/*/genre"))
+
+
+def test_a_beat_checkpoint_also_answers_tempo_but_not_the_other_way(trained, generated):
     [result] = musicbench.eval(
-        "genre", checkpoint=checkpoint(trained["genre/gtzan"]), data=tmp_path
+        "tempo/gtzan", checkpoint=trained["beat/gtzan"].folder, data=generated
     )
-    assert result.overlap == "yes" and "trained on test items" in result.caveats
+    assert (result.primary, result.model, result.overlap) == ("accuracy1", "tcn", "no")
+    assert result.fingerprint == trained["tempo/gtzan"].fingerprint
+    [tempo] = musicbench.run("tempo/gtzan", model="tcn", data=generated, settings=TINY)
+    with pytest.raises(InputError, match="it is for tempo"):
+        musicbench.eval("beat/gtzan", checkpoint=tempo.folder, data=generated)
 
 
 def test_eval_refuses_the_wrong_task_or_labels_and_spares_its_checkpoint(trained, generated):

@@ -13,7 +13,7 @@ def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate()
     assert done.returncode == 0, done.stderr
     records = json.loads(done.stdout)
     assert [record["benchmark"] for record in records] == [
-        f"{task}/synth" for task in ("instruments", "tempo", "transcription", "genre")
+        f"{task}/synth" for task in ("instruments", "tempo", "transcription", "genre", "beat")
     ]
     for record in records:
         model, trivial = (
@@ -25,11 +25,11 @@ def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate()
     gate = cli("check", "results/default", "--baseline", ROOT / "results/baseline")
     assert gate.returncode == 0, gate.stdout + gate.stderr
     shown = cli("run", "--all")
-    assert shown.stderr.count("already done") == 4
+    assert shown.stderr.count("already done") == 5
     assert f"{records[0]['metrics']['f1_micro']['value']:.3f}" in shown.stdout
 
 
-@pytest.mark.parametrize("name", ["tempo/gtzan", "genre/gtzan", "transcription/maps"])
+@pytest.mark.parametrize("name", ["tempo/gtzan", "genre/gtzan", "beat/gtzan", "transcription/maps"])
 def test_models_learn_real_music(real_data, name):
     [result] = musicbench.run(name, data=real_data, settings={"epochs": 1, "epoch_steps": 120})
     assert result.score.low > result.baseline.metrics[result.primary].high

@@ -25,6 +25,7 @@ TEST_ITEMS = {
     "transcription/maestro-v2": 3,
     "transcription/maps": 3,
     "genre/gtzan": 9,
+    "beat/gtzan": 8,
 }
 
 
@@ -46,7 +47,7 @@ def test_every_benchmark_trains_and_scores_on_its_releases_layout(trained, name)
     assert result.score.value > result.baseline.metrics[result.primary].value
     assert (result.caveats, result.overlap) == (["partial"], "no")
     assert result.folder.parts[-3:] == (result.system, *name.split("/"))
-    assert len(list(result.folder.glob("figures/*.png"))) == 2
+    assert len(list(result.folder.glob("figures/*.png"))) == 2 + bool(result.breakdowns)
     record = (result.folder / "result.json").read_text()
     assert str(result.folder.parents[3]) not in record
     assert next(iter(json.loads(record)["metrics"])) == result.primary

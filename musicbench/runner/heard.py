@@ -1,0 +1,58 @@
+"""What a model has heard, so that it is never tested on that."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from musicbench.errors import InputError, some
+
+if TYPE_CHECKING:  # `predict` should not wait for mirdata
+    from musicbench.datamodules.splits import Subset
+
+
+class Heard(BaseModel, frozen=True):
+    """The items that trained a model or chose its epoch."""
+
+    datasets: list[str] = []
+    items: list[str] = []
+    groups: list[str] = []
+    """Both as `dataset/name`."""
+    audio_hashes: list[str] = []
+    recordings: list[str | None] = []
+    """Both item by item."""
+    partial: bool = False
+    itemised: bool = True
+    """False for weights from elsewhere, of which at most the datasets are known."""
+
+    @classmethod
+    def of(cls, *subsets: "Subset") -> "Heard":
+        tracks = [subset.tracks[item] for subset in subsets for item in subset.audio]
+        return cls(
+            datasets=list(dict.fromkeys(track.dataset_name for track in tracks)),
+            items=[f"{track.dataset_name}/{track.track_id}" for track in tracks],
+            groups=sorted({f"{track.dataset_name}/{track.group}" for track in tracks}),
+            audio_hashes=[each.source_hash for subset in subsets for each in subset.audio.values()],
+            recordings=[track.recording for track in tracks],
+            partial=any(subset.partial for subset in subsets),
+        )
+
+    def refuse_to_test(self, benchmark: str, subset: "Subset") -> None:
+        """Refuse items that were heard: by id, as the same recording, or as the very same file."""
+        test = Heard.of(subset)
+        if not self.itemised and (shared := {*self.datasets} & {*test.datasets}):
+            raise InputError(f"These weights trained on {some(shared)}, which {benchmark} tests.")
+        heard_as = {mark: item for item, marks in self._marks() for mark in marks if mark}
+        twins = {item: heard_as[m] for item, marks in test._marks() for m in marks if m in heard_as}
+        if twins:
+            pairs = (item + f" (as {twin})" * (twin != item) for item, twin in twins.items())
+            raise InputError(
+                f"{benchmark} would test on {len(twins)} tracks that the model trains or validates "
+                f"on: {some(pairs)}. Train without those, or test on another benchmark."
+            )
+
+    def shared_groups(self, subset: "Subset") -> int | None:
+        return len({*self.groups} & {*Heard.of(subset).groups}) if self.itemised else None
+
+    def _marks(self) -> list[tuple[str, tuple[str | None, ...]]]:
+        rows = zip(self.items, self.audio_hashes, self.recordings, strict=True)
+        return [(row[0], row) for row in rows]
