@@ -15,7 +15,7 @@ test: install
 # What `make test` holds the demo to. Remake it when a change is meant to move the demo's scores.
 baseline: install
 	for seed in 1 2 3; do \
-	  WANDB_MODE=disabled $(BIN)/musicbench run demo --set seed=$$seed \
+	  MUSICBENCH_DATA= WANDB_MODE=disabled $(BIN)/musicbench run --all --set seed=$$seed \
 	    --out results/baseline --name baseline-$$seed --force || exit; \
 	done
 

@@ -21,7 +21,8 @@ from musicbench.audio.decode import AUDIO_SUFFIXES, decode
 from musicbench.datamodules.download import Remote, install
 from musicbench.errors import BadFile, InputError, unknown
 from musicbench.files import PathLike, cache_folder, checksum, content_hash, digest, walk
-from musicbench.formats.midi import Notes, read_midi
+from musicbench.formats.midi import Notes, pitched
+from musicbench.formats.notes import NoteForm
 from musicbench.progress import in_threads
 from musicbench.scoring.scorer import Scorer, scorer_for
 
@@ -69,7 +70,7 @@ class Track(core.Track):
     def check_length(self, seconds: float) -> None:
         """Refuse audio that stops before the notes do: no system could hear the rest."""
         notes = getattr(self, "notes", None)
-        if notes is not None and (last := notes["onset"].max(initial=0)) > seconds + 1:
+        if notes is not None and (last := pitched(notes)["onset"].max(initial=0)) > seconds + 1:
             problem = f"is cut short: it lasts {seconds:.1f} s, but notes go on to {last:.1f} s."
             raise BadFile(self.audio_path, problem)
 
@@ -255,6 +256,6 @@ def the_one(copies: Sequence[Path]) -> Path:
 
 
 def cached_notes(path: Path) -> Notes:
-    """`read_midi`, done once: parsing all of MAESTRO takes minutes."""
-    key = digest(content_hash(path), "sustain pedal, rule 1")
-    return np.load(cached_array("notes", key, lambda: read_midi(path)))
+    """A reference, read once: parsing all of MAESTRO takes minutes."""
+    key = digest(content_hash(path), "with programs, drums and the pedal")
+    return np.load(cached_array("notes", key, lambda: NoteForm().read_reference(path)))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 from musicbench.audio.cache import cached_array
 from musicbench.audio.decode import AUDIO_SUFFIXES

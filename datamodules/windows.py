@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+import soxr
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
@@ -18,6 +19,7 @@ class Learner(Protocol):
 
     window: int
     stretches: Sequence[float]
+    slowdowns: Sequence[float]
 
     def target(self, reference: Any, start: float) -> Tensor: ...
 
@@ -44,15 +46,16 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
     def __getitem__(self, number: int) -> tuple[Tensor, ...]:
         task, random = self.task, np.random.default_rng([self.seed, number])
         item = self.subset.items[self.ends.searchsorted(random.integers(self.ends[-1]), "right")]
-        audio, stretches = self.subset.audio[item.id], task.stretches or [1.0]
-        stretch = stretches[int(random.integers(len(stretches)))]
-        start = int(random.integers(max(0, audio.samples - int(task.window / stretch)) + 1))
-        samples = torch.from_numpy(audio.read(start, math.ceil(task.window / min(stretches))))
-        if not task.stretches:
-            return samples, task.target(item.reference, start / audio.sample_rate)
-        reference = task.stretched(item.reference, stretch)
-        target = task.target(reference, stretch * start / audio.sample_rate)
-        return samples, target, torch.tensor(stretch)
+        audio, factors = self.subset.audio[item.id], task.stretches or task.slowdowns or [1.0]
+        factor, rate = factors[int(random.integers(len(factors)))], audio.sample_rate
+        start = int(random.integers(max(0, audio.samples - int(task.window / factor)) + 1))
+        samples = audio.read(start, math.ceil(task.window / min(factors)))
+        target = task.target(task.stretched(item.reference, factor), factor * start / rate)
+        if task.stretches:
+            return torch.from_numpy(samples), target, torch.tensor(factor)
+        if factor != 1:
+            samples = soxr.resample(samples, rate, rate * factor, quality="MQ")
+        return torch.from_numpy(samples[: task.window]), target
 
 
 class Recordings(Dataset[Recording]):

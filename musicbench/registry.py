@@ -24,6 +24,7 @@ class ModelEntry:
     module: str  # an `nn.Module`, see `musicbench.models`
     tasks: tuple[str, ...]
     about: str
+    taught_by: str | None = None  # a `Task` with the model's own targets, in place of the usual one
 
 
 TASKS = {
@@ -43,7 +44,8 @@ TASKS = {
     "transcription": TaskEntry(
         module="musicbench.tasks.transcription:Transcription",
         scorer="musicbench.scoring.transcription:TranscriptionScorer",
-        figure="musicbench.reports.figures:piano_roll",
+        figure="musicbench.reports.note_figures:note_errors",
+        extras={"timeline": "musicbench.runner.extras:PIANO_ROLL"},
         default_model="harmonic-cnn",
     ),
     "genre": TaskEntry(
@@ -99,6 +101,24 @@ MODELS = {
         ("transcription",),
         "One small network for all keys, fed each key's partials",
     ),
+    "onsets-and-frames": ModelEntry(
+        "musicbench.models.onsets_and_frames:OnsetsAndFrames",
+        ("transcription",),
+        "Hawthorne et al. 2019, the field's reference",
+        taught_by="musicbench.tasks.piano_rolls:OnsetAndFrameRolls",
+    ),
+    "velocity-lstm": ModelEntry(
+        "musicbench.models.roll_lstm:RollLstm",
+        ("transcription",),
+        "An LSTM that predicts one roll of velocities, in frames of 64 ms",
+        taught_by="musicbench.tasks.piano_rolls:VelocityRoll",
+    ),
+    "binary-lstm": ModelEntry(
+        "musicbench.models.roll_lstm:RollLstm",
+        ("transcription",),
+        "The same, predicting only which keys sound",
+        taught_by="musicbench.tasks.piano_rolls:BinaryRoll",
+    ),
 }
 
 DATASETS = {
@@ -108,6 +128,7 @@ DATASETS = {
     "extended-ballroom": "musicbench.datamodules.extended_ballroom:ExtendedBallroom",
     "giantsteps-tempo": "musicbench.datamodules.giantsteps_tempo:GiantStepsTempo",
     "giantsteps-tempo-v1": "musicbench.datamodules.giantsteps_tempo:GiantStepsTempoV1",
+    "guitarset": "musicbench.datamodules.guitarset:GuitarSet",
     "gtzan": "musicbench.datamodules.gtzan:Gtzan",
     "gtzan-percival": "musicbench.datamodules.gtzan_percival:GtzanPercival",
     "hainsworth": "musicbench.datamodules.hainsworth:Hainsworth",
@@ -119,8 +140,11 @@ DATASETS = {
     "maestro-v2": "musicbench.datamodules.maestro:MaestroV2",
     "maps": "musicbench.datamodules.maps:Maps",
     "mtg-tempo": "musicbench.datamodules.mtg_tempo:MtgTempo",
+    "musicnet": "musicbench.datamodules.musicnet:MusicNet",
+    "slakh": "musicbench.datamodules.slakh:Slakh",
     "smc": "musicbench.datamodules.smc:Smc",
     "synth": "musicbench.datamodules.synth.dataset:Synth",
+    "synth-ensemble": "musicbench.datamodules.synth.dataset:SynthEnsemble",
 }
 
 

@@ -24,6 +24,7 @@ class Training(BaseModel):
     batch_size: int = Field(default=32, ge=1)
     lr: float = Field(default=3e-3, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
+    clip_norm: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0, lt=2**31)
     train_hours: float | None = Field(default=None, gt=0)
     validation_hours: float | None = Field(default=None, gt=0)

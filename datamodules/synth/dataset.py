@@ -16,16 +16,28 @@ from musicbench.datamodules.synth.compose import STYLES, TAGS, Piece, compose
 from musicbench.datamodules.synth.render import render
 from musicbench.datamodules.synth.sounds import SAMPLE_RATE, TIMBRES
 from musicbench.files import PathLike, cache_folder, whole
-from musicbench.formats.midi import as_notes
+from musicbench.formats.midi import DRUMS, FAMILIES, FAMILY_SIZE, Notes, as_notes
 from musicbench.progress import in_threads
 
 VERSION = 1  # raise it, and the benchmarks' versions, with any change to the music or its sound
 SPLIT_OF_PIECE = ["train"] * 400 + ["validation"] * 80 + ["test"] * 160
+# In General MIDI.
+PROGRAMS = {"piano": 0, "marimba": 12, "organ": 16, "guitar": 24, "violin": 40, "trumpet": 56}
+PROGRAMS |= {"clarinet": 71, "flute": 73}
+DRUM_KEYS, DRUM_SECONDS = {"kick": 36, "snare": 38, "hat": 42}, 0.05
 
 
 @cache
 def piece(number: int) -> Piece:
     return compose(number, list(STYLES)[number % len(STYLES)], solo_piano=number % 5 == 0)
+
+
+def notes_of(score: Piece) -> Notes:
+    notes = [(*note[:4], PROGRAMS[note.instrument]) for note in score.notes]
+    hits = [
+        (at, at + DRUM_SECONDS, DRUM_KEYS[drum], force, DRUMS) for at, drum, force in score.drums
+    ]
+    return as_notes(sorted(notes + hits))
 
 
 class Synth(Dataset):
@@ -54,7 +66,7 @@ class Synth(Dataset):
                 "solo_piano": score.solo_piano,
                 "score": score,
                 "instruments": score.instruments,
-                "notes": as_notes(note[:4] for note in score.notes),
+                "notes": notes_of(score),
                 "beats": np.array(score.beats),
                 "tempo": score.tempo,
                 "key": score.key,
@@ -66,6 +78,12 @@ class Synth(Dataset):
     def prepare_audio(self) -> None:
         absent = [entry for entry in self.entries.values() if not entry.files["audio"].exists()]
         in_threads(_write_audio, absent, "Generating synth")
+
+
+class SynthEnsemble(Synth):
+    name = "synth-ensemble"
+    about = "The same pieces, with their notes told apart by instrument"
+    labels = {"notes": tuple(FAMILIES[each // FAMILY_SIZE] for each in (*PROGRAMS.values(), DRUMS))}
 
 
 def _write_audio(entry: Entry) -> None:

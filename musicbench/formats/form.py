@@ -93,7 +93,7 @@ class Form(ABC, Generic[Value]):
         with reading(path, self.what):
             return self.from_file(path) if path.stat().st_size else self.from_text("")
 
-    def read_reference(self, path: Path) -> Value | None:
+    def read_reference(self, path: Path) -> Value:
         """A dataset's annotation file, which has no business being empty."""
         with reading(path, self.what):
             if self.is_empty(value := self.from_file(path)):

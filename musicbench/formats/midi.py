@@ -11,9 +11,18 @@ from musicbench.files import whole
 from musicbench.formats.text import check_size
 
 Notes = np.ndarray
-"""An array of `NOTE`: seconds, MIDI pitch (fractions allowed), and velocity (NaN if unknown)."""
-NOTE = np.dtype([("onset", "f8"), ("offset", "f8"), ("pitch", "f8"), ("velocity", "f8")])
+"""An array of `NOTE`: seconds, MIDI pitch (fractions allowed), velocity (NaN if unknown), and the
+General MIDI program from 0, or `DRUMS`. A press of the sustain pedal is a row too, with `PEDAL`."""
+NOTE = np.dtype([(name, "f8") for name in ("onset", "offset", "pitch", "velocity", "program")])
+DRUMS, PEDAL = 128, 129
 
+# General MIDI's sixteen families of eight programs, and then the drums.
+FAMILIES = (
+    *("piano", "chromatic percussion", "organ", "guitar", "bass", "strings", "ensemble", "brass"),
+    *("reed", "pipe", "synth lead", "synth pad", "synth effects", "ethnic", "percussive"),
+    *("sound effects", "drums"),
+)
+FAMILY_SIZE = 8
 LOWEST_KEY, KEYS = 21, 88  # of a piano
 SUSTAIN_CONTROL = 64
 # Events at the same time take effect in this order.
@@ -21,36 +30,73 @@ PEDAL_DOWN, PEDAL_UP, KEY_DOWN, KEY_UP = range(4)
 
 
 def as_notes(rows: Iterable[Sequence[float]]) -> Notes:
-    """Notes from rows of (onset, offset, pitch, velocity)."""
-    return np.array([tuple(row) for row in rows], dtype=NOTE)
+    """Notes from rows of (onset, offset, pitch, velocity), and perhaps a program: piano if not."""
+    return np.array([(*row, 0)[: len(NOTE)] for row in rows], dtype=NOTE)
+
+
+def pitched(notes: Notes) -> Notes:
+    return notes[notes["program"] < DRUMS]
+
+
+def families_of(notes: Notes) -> list[str]:
+    programs = notes["program"][notes["program"] != PEDAL]
+    return [FAMILIES[index] for index in np.unique(programs // FAMILY_SIZE).astype(int)]
 
 
 def read_midi(path: Path) -> Notes:
-    """The pitched notes of all tracks in order of onset, each extended by its track's pedal."""
+    """All tracks in order of onset. Each track's pedal extends its notes."""
     with reading(path, "MIDI"):
         tracks = pretty_midi.PrettyMIDI(str(check_size(path))).instruments
-    parts = [
-        sustain(
-            as_notes((note.start, note.end, note.pitch, note.velocity) for note in track.notes),
-            [(c.time, c.value >= 64) for c in track.control_changes if c.number == SUSTAIN_CONTROL],
-        )
-        for track in tracks
-        if not track.is_drum
-    ]
-    return np.sort(np.concatenate([as_notes([]), *parts]), order=["onset", "pitch"])
+    parts, presses = [], []
+    for track in tracks:
+        program = DRUMS if track.is_drum else track.program
+        notes = as_notes((n.start, n.end, n.pitch, n.velocity, program) for n in track.notes)
+        changes = [] if track.is_drum else track.control_changes
+        pedal = [(c.time, c.value >= 64) for c in changes if c.number == SUSTAIN_CONTROL]
+        parts.append(sustain(notes, pedal))
+        presses += _presses(pedal, end=parts[-1]["offset"].max(initial=0))
+    rows = as_notes((down, up, SUSTAIN_CONTROL, 127, PEDAL) for down, up in _joined(presses))
+    return np.sort(np.concatenate([rows, *parts]), order=["onset", "pitch"])
 
 
 def write_midi(notes: Notes, path: Path) -> None:
-    """One piano track, timed to the millisecond."""
-    piano = pretty_midi.Instrument(program=0, name="Piano")
-    piano.notes = [
-        pretty_midi.Note(round(velocity), round(pitch), onset, offset)
-        for onset, offset, pitch, velocity in notes.tolist()
-    ]
+    """One track a program, timed to the millisecond. The pedal goes to the first."""
     midi = pretty_midi.PrettyMIDI(resolution=500, initial_tempo=120)
-    midi.instruments.append(piano)
+    for program in sorted({*notes["program"].astype(int).tolist()} - {PEDAL}) or [0]:
+        name = "Drums" if program == DRUMS else pretty_midi.program_to_instrument_name(program)
+        track = pretty_midi.Instrument(program % DRUMS, is_drum=program == DRUMS, name=name)
+        track.notes = [
+            pretty_midi.Note(round(velocity), round(pitch), onset, offset)
+            for onset, offset, pitch, velocity, _ in notes[notes["program"] == program].tolist()
+        ]
+        midi.instruments.append(track)
+    midi.instruments[0].control_changes = [
+        pretty_midi.ControlChange(SUSTAIN_CONTROL, value, time)
+        for down, up, *_ in notes[notes["program"] == PEDAL].tolist()
+        for value, time in ((127, down), (0, up))
+    ]
     with whole(path) as scratch:
         midi.write(str(scratch))
+
+
+def _presses(pedal: Sequence[tuple[float, bool]], end: float) -> list[tuple[float, float]]:
+    """From down to up. A pedal that is never lifted stays down until `end`."""
+    edges: list[float] = []
+    for time, is_down in [*pedal, (end, False)]:
+        if is_down != len(edges) % 2:
+            edges.append(time)
+    return [(down, up) for down, up in zip(edges[::2], edges[1::2], strict=True) if up > down]
+
+
+def _joined(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Overlapping spans as one: a file may repeat the pedal in each hand's track."""
+    joined: list[tuple[float, float]] = []
+    for start, stop in sorted(spans):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(stop, joined[-1][1])
+        else:
+            joined.append((start, stop))
+    return joined
 
 
 def sustain(notes: Notes, pedal: Sequence[tuple[float, bool]]) -> Notes:

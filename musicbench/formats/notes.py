@@ -8,8 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from musicbench.formats.form import Form, Observation
-from musicbench.formats.midi import Notes, as_notes, read_midi, write_midi
+from musicbench.formats.form import Adopted, Form, Observation
+from musicbench.formats.midi import (
+    DRUMS,
+    FAMILIES,
+    PEDAL,
+    Notes,
+    as_notes,
+    families_of,
+    read_midi,
+    write_midi,
+)
 from musicbench.formats.text import content_lines, number, number_rows, refuse_other_units
 
 ROLES = {
@@ -18,6 +27,7 @@ ROLES = {
     "duration": "dur|length",
     "pitch": "pitch(?!.?bend)|note$|freq|hz|midi",
     "velocity": "vel",
+    "program": "program",
 }
 
 
@@ -40,7 +50,12 @@ class NoteForm(Form[Notes]):
         pitches = columns["pitch"]
         pitches = _pitch(pitches) if _is_in_hertz(pitches, pitch_name) else pitches
         velocities = columns.get("velocity", np.full(len(onsets), np.nan))
-        return validated(as_notes(zip(onsets, offsets, pitches, velocities, strict=True)))
+        programs = columns.get("program", np.zeros(len(onsets)))
+        if not np.isin(programs, range(DRUMS + 1)).all():
+            raise ValueError(
+                f"a program must be a whole number from 0 to 127, or {DRUMS} for drums"
+            )
+        return validated(as_notes(zip(onsets, offsets, pitches, velocities, programs, strict=True)))
 
     def from_jams(self, observations: Sequence[Observation]) -> Notes:
         rows = []
@@ -50,13 +65,19 @@ class NoteForm(Form[Notes]):
         return validated(as_notes(rows))
 
     def is_empty(self, value: Notes) -> bool:
-        return not len(value)
+        return not families_of(value)
 
     def describe(self, value: Notes) -> dict[str, Any]:
-        return {"notes": len(value)}
+        presses = int((value["program"] == PEDAL).sum())
+        return {"notes": len(value) - presses, "pedals": presses, "instruments": families_of(value)}
 
     def brief(self, value: Notes) -> str:
-        return f"{len(value)} notes"
+        return f"{self.describe(value)['notes']} notes"
+
+    def adopt(self, references: Mapping[str, Notes], predictions: Mapping[str, Notes]) -> Adopted:
+        played = {family for notes in references.values() for family in families_of(notes)}
+        labels = tuple(family for family in FAMILIES if family in played)
+        return Adopted(labels, dict(references), dict(predictions))
 
     def write(self, values: Mapping[str, Notes], folder: Path) -> None:
         for item, notes in values.items():

@@ -1,4 +1,4 @@
-"""Spectrograms. They run in float32 even under mixed precision, and ignore a recording's level."""
+"""Spectrograms. They run in float32 even under mixed precision."""
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +39,10 @@ class Stft(nn.Module):
 
 
 class LogSpectrogram(nn.Module):
-    """From audio `[batch, samples]` to log power `[batch, frames, bands]`, where silence is 0."""
+    """From audio `[batch, samples]` to log power `[batch, frames, bands]`, where silence is 0.
+
+    Each window is first brought to one level.
+    """
 
     filters: Tensor
 
@@ -54,6 +57,23 @@ class LogSpectrogram(nn.Module):
         with torch.autocast(audio.device.type, enabled=False):
             power = self.stft(audio.float() / level(audio), stretch, frames)
             return (power @ self.filters).log1p()
+
+
+class LogMel(nn.Module):
+    """The front end of Onsets and Frames, for 16 kHz. It keeps the level, which velocity needs."""
+
+    bands = 229
+    filters: Tensor
+
+    def __init__(self, hop: int) -> None:
+        super().__init__()
+        self.stft = Stft(2048, hop)
+        filters = melscale_fbanks(1025, 30, 8000, self.bands, 16_000, norm="slaney")
+        self.register_buffer("filters", filters, persistent=False)
+
+    def forward(self, audio: Tensor) -> Tensor:
+        with torch.autocast(audio.device.type, enabled=False):
+            return (self.stft(audio).sqrt() @ self.filters).clamp(min=1e-5).log()
 
 
 def mel_filters(fft_size: int, bands: int, sample_rate: int) -> Tensor:

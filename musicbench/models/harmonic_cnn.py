@@ -20,7 +20,7 @@ DILATIONS = ((1, 1), (2, 12), (4, 1), (1, 7))  # in frames and keys
 
 
 class HarmonicCnn(nn.Module):
-    """The outputs of a frame are `outputs // 88` rolls of 88 keys, one after the other."""
+    """A frame's outputs are `outputs // 88` rolls of 88 keys, then the rest, such as the pedal."""
 
     sample_rate = 16_000
     hop = 512
@@ -35,6 +35,11 @@ class HarmonicCnn(nn.Module):
         self.stem = _layer(4 * len(PARTIALS), width, (3, 1), (1, 1))
         self.register_of_key = nn.Parameter(torch.zeros(width, 1, KEYS))
         self.blocks = nn.ModuleList(_layer(width, width, (3, 3), each) for each in DILATIONS)
+        # What all keys have in common: the pedal, the drums, the room.
+        self.overview = nn.Sequential(*(_layer(width, width, (3, 1), (each, 1)) for each in (1, 3)))
+        self.rest_head = nn.Linear(width, outputs % KEYS)
+        nn.init.zeros_(self.rest_head.weight)  # so that, untaught, it says nothing
+        nn.init.constant_(self.rest_head.bias, -4)
         self.head = nn.Conv2d(width, outputs // KEYS, 1)
         nn.init.constant_(self.head.bias, -4)  # type: ignore[arg-type]  # most keys are silent
         # The spectrograms ignore the level, which velocity needs.
@@ -44,10 +49,12 @@ class HarmonicCnn(nn.Module):
     def forward(self, audio: Tensor) -> Tensor:
         partials = torch.cat([self.fine(audio), self.sharp(audio)], dim=3)
         features = self.stem(partials.permute(0, 3, 1, 2)) + self.register_of_key
-        for block in self.blocks:
+        for block in self.blocks[:-1]:
             features = features + block(features)  # [batch, width, frames, keys]
+        overview = self.overview(features.movedim(1, 3).mean(dim=2, keepdim=True).movedim(3, 1))
+        features = features + self.blocks[-1](features + overview)
         rolls = self.head(features) + self.level_weight * level(audio).log10()[..., None, None]
-        return rolls.transpose(1, 2).flatten(2)
+        return torch.cat([rolls.transpose(1, 2).flatten(2), self.rest_head(overview[..., 0].mT)], 2)
 
 
 class Partials(nn.Module):

@@ -14,7 +14,6 @@ from matplotlib.ticker import MaxNLocator
 
 from musicbench.formats.beats import Beats, tempo_of
 from musicbench.formats.labels import Labels
-from musicbench.formats.midi import Notes
 from musicbench.formats.tables import read_table
 from musicbench.registry import TASKS
 from musicbench.results.record import Result
@@ -22,7 +21,7 @@ from musicbench.results.store import HISTORY_FILE
 from musicbench.scoring.tempo import is_close
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#bbbbbb"
-ROLL_SECONDS, MOST_BARS = 20, 60
+MOST_BARS = 60
 
 
 @rc_context({"text.parse_math": False})  # a name with dollar signs is no formula
@@ -155,23 +154,6 @@ def by_class(references: object, predictions: object, result: Result) -> Figure:
     axes.margins(y=0.01)
     if len(shown) < len(result.by_class):
         axes.set_title(f"the worst {len(shown)} of {len(result.by_class)}", fontsize="medium")
-    return figure
-
-
-def piano_roll(
-    references: Mapping[str, Notes], predictions: Mapping[str, Notes], result: Result
-) -> Figure:
-    """The opening of the first test piece."""
-    item = next(iter(references))
-    figure, axes = _canvas(10, 5)
-    layers = (references[item], GREY, 5, "reference"), (predictions[item], BLUE, 1.5, "predicted")
-    for notes, colour, width, label in layers:
-        shown = notes[notes["onset"] < ROLL_SECONDS]
-        ends = np.minimum(shown["offset"], ROLL_SECONDS)
-        axes.hlines(shown["pitch"], shown["onset"], ends, colors=colour, lw=width, label=label)
-    axes.set(xlabel="seconds", ylabel="MIDI pitch")
-    axes.set_title(item, fontsize="medium")
-    figure.legend(loc="outside lower center", ncols=2)
     return figure
 
 

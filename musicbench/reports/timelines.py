@@ -1,16 +1,23 @@
 """Pictures of one recording's prediction over time."""
 
+import math
 from pathlib import Path
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from musicbench.files import whole
+from musicbench.formats.midi import FAMILIES, FAMILY_SIZE, PEDAL, Notes, families_of
 from musicbench.reports.figures import GREY, ORANGE
+from musicbench.reports.note_figures import draw_notes
 from musicbench.scoring.tempo import SLOWEST_BPM
 
 MOST_COLUMNS = 600  # the picture has no pixels for more
+ROW_SECONDS, MOST_ROWS = 120, 8
+FAMILY_COLOURS = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])
 
 
 def tempogram(
@@ -37,7 +44,43 @@ def tempogram(
     return figure
 
 
+def piano_roll(notes: Notes, seconds: float) -> Figure:
+    """Coloured by velocity, or by instrument if there are several. A long piece gets more rows."""
+    rows = min(MOST_ROWS, math.ceil(seconds / ROW_SECONDS))
+    span, families, played = seconds / rows, families_of(notes), notes[notes["program"] != PEDAL]
+    low, high = played["pitch"].min(initial=60) - 2, played["pitch"].max(initial=72) + 2
+    figure = Figure((12, 1 + 2.6 * rows))
+    # Fixed margins: working them out would take longer than transcribing a short piece.
+    inch = 1 / figure.get_figheight()
+    figure.subplots_adjust(0.06, 0.55 * inch, 0.86, 1 - 0.5 * inch, hspace=0.15)
+    for row, axes in enumerate(figure.subplots(rows, squeeze=False)[:, 0]):
+        shown = notes[(notes["offset"] > row * span) & (notes["onset"] < (row + 1) * span)]
+        keys, presses = shown[shown["program"] != PEDAL], shown[shown["program"] == PEDAL]
+        bars = draw_notes(axes, keys, edgecolors="none")
+        if len(families) > 1:
+            places = [
+                families.index(FAMILIES[int(each) // FAMILY_SIZE]) for each in keys["program"]
+            ]
+            bars.set_facecolor(FAMILY_COLOURS[places])
+        else:
+            bars.set(array=keys["velocity"], cmap="viridis", clim=(0, 127))
+        axes.hlines([low] * len(presses), presses["onset"], presses["offset"], ORANGE, linewidth=3)
+        axes.set(xlim=(row * span, (row + 1) * span), ylim=(low - 1, high), ylabel="MIDI pitch")
+    axes.set_xlabel("seconds")
+    legend = [Patch(color=ORANGE, label="pedal")] * (len(played) < len(notes))
+    if len(families) > 1:
+        legend += [Patch(color=c, label=n) for c, n in zip(FAMILY_COLOURS, families, strict=False)]
+    else:
+        figure.colorbar(
+            bars, figure.add_axes((0.88, 0.55 * inch, 0.012, 2 * inch)), label="velocity"
+        )
+    figure.legend(
+        handles=legend, loc="upper left", bbox_to_anchor=(0.86, 1 - 0.4 * inch), frameon=False
+    )
+    return figure
+
+
 def save(figure: Figure, title: str, path: Path) -> None:
-    figure.suptitle(title, parse_math=False)
+    figure.axes[0].set_title(title, parse_math=False)
     with whole(path) as scratch:
         figure.savefig(scratch, dpi=110)

@@ -58,7 +58,7 @@ class Card(BaseModel, frozen=True):
     def _classes(self) -> tuple[Any, Any]:
         trainable = {name: task.module for name, task in TASKS.items() if task.module}
         task, model = look_up("task", self.task, trainable), look_up("model", self.model, MODELS)
-        return resolve_name(task), resolve_name(model.module)
+        return resolve_name(model.taught_by or task), resolve_name(model.module)
 
 
 def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:

@@ -43,10 +43,18 @@ def _tempogram(song: Song, table: Path, picture: Path) -> None:
     timelines.save(figure, song.file.name, picture)
 
 
+def _piano_roll(song: Song, picture: Path) -> None:
+    from musicbench.reports import timelines
+
+    seconds = len(song.audio) / song.task.sample_rate
+    timelines.save(timelines.piano_roll(song.prediction, seconds), song.file.name, picture)
+
+
 def _clicks(song: Song, mix: Path) -> None:
     with whole(mix) as scratch:
         mix_clicks(song.file, song.prediction[:, 0], song.prediction[:, 1] == 1, scratch)
 
 
 TEMPOGRAM = Extra((TIMELINE_TABLE, ".tempogram.png"), _tempogram)
+PIANO_ROLL = Extra((".piano-roll.png",), _piano_roll)
 CLICKS = Extra((".clicks.wav",), _clicks)

@@ -83,6 +83,7 @@ def train(task: Task, data: BenchmarkDataModule, workspace: Path, tracker: Track
         engine.quiet_trainer(
             max_epochs=settings.epochs,
             precision=engine.training_precision(),
+            gradient_clip_val=settings.clip_norm,
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
             callbacks=[keeper, Bar(progress, settings.epochs * settings.epoch_steps)],

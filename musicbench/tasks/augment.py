@@ -12,6 +12,10 @@ def add_noise(audio: Tensor, snr_db: tuple[float, float]) -> Tensor:
     return torch.addcmul(audio, gain * level(audio), torch.randn_like(audio[0]))
 
 
+def change_gain(audio: Tensor, most_db: float) -> Tensor:
+    return audio * 10 ** (audio.new_empty(len(audio), 1).uniform_(-most_db, most_db) / 20)
+
+
 def equalise(audio: Tensor, most_db: float) -> Tensor:
     """Boost or cut each octave at random, as another microphone or instrument would."""
     spectrum = torch.fft.rfft(audio)

@@ -34,6 +34,8 @@ class Task(LightningModule, ABC):
     thresholds: tuple[float, ...] = (0.5,)
     """Validation picks one for `decode`. It is saved with the weights."""
     threshold: Tensor
+    slowdowns: Sequence[float] = ()
+    """Training windows are resampled to last this many times as long, as a slowed tape would."""
 
     def __init__(self, model: Any, scorer: Scorer, settings: Training, primary: str) -> None:
         super().__init__()
@@ -55,7 +57,7 @@ class Task(LightningModule, ABC):
         """What the model should say of the window that begins at `start` seconds."""
 
     def stretched(self, reference: Any, factor: float) -> Any:
-        """The reference of the same music, played so that it lasts `factor` times as long."""
+        """The reference of the same music, stretched or slowed to last `factor` times as long."""
         return reference
 
     def hear(self, *windows: Tensor, **context: Tensor) -> Tensor:
@@ -66,7 +68,8 @@ class Task(LightningModule, ABC):
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor: ...
 
     def activate(self, logits: Tensor) -> Tensor:
-        return logits.sigmoid()
+        """Probabilities. They may take the place of the logits."""
+        return logits.sigmoid_()
 
     @abstractmethod
     def window_starts(self, samples: int) -> Sequence[int]:
@@ -86,8 +89,8 @@ class Task(LightningModule, ABC):
 
     def forward(self, audio: Tensor) -> Any:
         """The prediction for a whole recording `[samples]`."""
-        logits = self.logits_at(audio, self.window_starts(len(audio)))
-        return self.decode(self._activation(logits, audio), self.threshold.item())
+        activation = self._activation(self.logits_at(audio, self.window_starts(len(audio))), audio)
+        return self.decode(activation, self.threshold.item())
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
         audio, targets, *stretch = batch
@@ -163,10 +166,15 @@ class Task(LightningModule, ABC):
 
         with torch.no_grad(), _float32(self.device):
             context = self.model.survey(batches()) if hasattr(self.model, "survey") else {}
-            return torch.cat([self.hear(windows, **context).cpu() for windows in batches()])
+            logits = torch.empty(0)
+            for index, windows in enumerate(batches()):
+                part = self.hear(windows, **context)
+                # Filled in place: joining the parts would hold an hour's rolls twice.
+                logits.resize_(len(starts), *part.shape[1:])[index * at_once :][: len(part)] = part
+            return logits
 
     def _activation(self, logits: Tensor, audio: Tensor) -> Any:
-        if not logits.isfinite().all():
+        if not logits.sum().isfinite():
             raise FloatingPointError("The model's output is NaN or infinite. Try a lower lr.")
         return self.merge(self.activate(logits), audio)
 
@@ -201,7 +209,9 @@ class FrameTask(Task):
 
     def merge(self, activations: Tensor, audio: Tensor) -> Any:
         middles = activations[:, self.margin : self.margin + self.kept]
-        return middles.flatten(0, 1)[: len(audio) // self.hop + 1].numpy() * _is_audible(audio)
+        frames = middles.flatten(0, 1)[: len(audio) // self.hop + 1].numpy()
+        frames[~self.sounding(audio, self.hop * np.arange(len(frames)))] = 0
+        return frames
 
 
 def overlapping_starts(total: int, length: int) -> list[int]:
@@ -222,7 +232,8 @@ def _cut(audio: Tensor, start: int, length: int) -> Tensor:
 @contextmanager
 def _float32(device: torch.device) -> Iterator[None]:
     """No autocast and no TensorFloat-32, so that a checkpoint scores the same on every device."""
-    backends = torch.backends.cudnn.conv, torch.backends.cuda.matmul  # type: ignore[attr-defined]
+    cudnn: Any = torch.backends.cudnn
+    backends = cudnn.conv, cudnn.rnn, torch.backends.cuda.matmul
     before = [backend.fp32_precision for backend in backends]
     try:
         for backend in backends:

@@ -1,80 +1,159 @@
-"""Piano transcription from three rolls, after Hawthorne et al. 2018: onset, sounding and velocity.
+"""Notes from rolls of onsets, sounding keys, offsets and velocities.
 
-A note starts at a peak of the onset roll, and ends when its key falls silent or is struck again.
+A frame's outputs are those four rolls of 88 keys. For one instrument, the pedal's press, state and
+release follow. For several, a roll for each says who struck the key, and the drums' onsets follow.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from musicbench.formats.midi import KEYS, LOWEST_KEY, NOTE, Notes
+from musicbench.formats.midi import (
+    DRUMS,
+    FAMILIES,
+    FAMILY_SIZE,
+    KEYS,
+    LOWEST_KEY,
+    NOTE,
+    PEDAL,
+    SUSTAIN_CONTROL,
+    Notes,
+)
 from musicbench.tasks import augment
 from musicbench.tasks.base import FrameTask
+from musicbench.tasks.rolls import Found, find_notes, find_peaks, hold, mark
 
-ROLLS = 3
-ONSET_WEIGHT = 4  # onsets are rare, and decide the primary metric
-SOUNDING_THRESHOLD = 0.4
+ROLLS, PEDAL_OUTPUTS = 4, 3
+LOWEST_DRUM, DRUM_KEYS = 35, 47  # General MIDI's kit
+WEIGHTS = (4, 1, 2)  # of onsets, sounding keys and offsets: events are rare
+PEDAL_THRESHOLD = 0.4
+USUAL_VELOCITY, DRUM_FRAMES = 80, 1
+UNKNOWN = -1  # the pedal's targets, where the reference has none
+
+
+def pitched_programs(labels: Sequence[str]) -> list[int]:
+    """The first program of each family. With no labels, it is a piano."""
+    return [FAMILY_SIZE * FAMILIES.index(name) for name in labels if name != "drums"] or [0]
 
 
 class Transcription(FrameTask):
-    thresholds = (0.2, 0.3, 0.4, 0.5, 0.6)
+    thresholds: tuple[float, ...] = (0.2, 0.3, 0.4, 0.5, 0.6)
+    # Up to two semitones either way, and a little out of tune.
+    slowdowns: Sequence[float] = tuple(
+        2 ** ((semitones + detuning) / 12)
+        for semitones in range(-2, 3)
+        for detuning in (-0.15, 0, 0.15)
+    )
+
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.programs = pitched_programs(self.scorer.labels)
+        self.is_ensemble = len(self.scorer.labels) > 1
+        self.width = self.outputs(self.scorer.labels)
 
     @classmethod
     def outputs(cls, labels: Sequence[str]) -> int:
-        return ROLLS * KEYS
+        if len(labels) > 1:
+            return (ROLLS + len(pitched_programs(labels))) * KEYS + DRUM_KEYS
+        return ROLLS * KEYS + PEDAL_OUTPUTS
+
+    def parts(self, frames: Any) -> tuple[list[Any], Any]:
+        """Views of `[..., outputs]`: the rolls, and the pedal or the drums."""
+        rolls = [
+            frames[..., first : first + KEYS] for first in range(0, self.width - KEYS + 1, KEYS)
+        ]
+        return rolls, frames[..., len(rolls) * KEYS :]
+
+    def in_window(
+        self, reference: Notes, start: float
+    ) -> list[tuple[float, float, int, float, int]]:
+        """Onset and offset in frames, whole pitch, velocity from 0 to 1, and program."""
+        first, last = start - 1 / self.frame_rate, start + self.frames / self.frame_rate
+        heard = reference[(reference["offset"] > first) & (reference["onset"] < last)]
+        heard["velocity"][np.isnan(heard["velocity"])] = USUAL_VELOCITY
+        rate = self.frame_rate
+        return [
+            (
+                (onset - start) * rate,
+                (offset - start) * rate,
+                round(pitch),
+                velocity / 127,
+                int(program),
+            )
+            for onset, offset, pitch, velocity, program in heard.tolist()
+        ]
 
     def target(self, reference: Notes, start: float) -> Tensor:
-        rolls = np.zeros((self.frames, ROLLS, KEYS), dtype=np.float32)
-        onsets, sounding, velocities = rolls.transpose(1, 0, 2)
-        stop = start + self.frames / self.frame_rate
-        heard = reference[(reference["offset"] > start) & (reference["onset"] < stop)]
-        for onset, offset, pitch, velocity in heard.tolist():
-            if not 0 <= (key := round(pitch) - LOWEST_KEY) < KEYS:
-                continue
-            begins, ends = (onset - start) * self.frame_rate, (offset - start) * self.frame_rate
-            sounding[max(0, round(begins)) : round(ends), key] = 1
-            # The two frames around an onset share it, so that decoding can place it between them.
-            for frame in range(max(0, int(np.floor(begins))), min(self.frames, int(begins) + 2)):
-                if (share := 1 - abs(frame - begins)) > onsets[frame, key]:
-                    onsets[frame, key], velocities[frame, key] = share, velocity / 127
-        return torch.from_numpy(rolls).flatten(1)
+        frames = np.zeros((self.frames, self.width), dtype=np.float32)
+        (onsets, sounding, offsets, velocities, *players), rest = self.parts(frames)
+        if not self.is_ensemble and PEDAL not in reference["program"]:
+            rest[:] = UNKNOWN  # its effect may be written into the notes
+        player_of = dict(zip(self.programs, players, strict=False))
+        for begins, ends, pitch, velocity, program in self.in_window(reference, start):
+            if program < DRUMS and 0 <= (key := pitch - LOWEST_KEY) < KEYS:
+                velocities[mark(onsets, key, begins), key] = velocity
+                hold(sounding, key, begins, ends)
+                mark(offsets, key, ends)
+                if (player := player_of.get(program - program % FAMILY_SIZE)) is not None:
+                    hold(player, key, begins - 1, begins + 2)
+            elif program == PEDAL and not self.is_ensemble:
+                mark(rest, 0, begins)
+                hold(rest, 1, begins, ends)
+                mark(rest, 2, ends)
+            elif program == DRUMS and self.is_ensemble and 0 <= pitch - LOWEST_DRUM < DRUM_KEYS:
+                mark(rest, pitch - LOWEST_DRUM, begins)
+        return torch.from_numpy(frames)
+
+    def stretched(self, reference: Notes, factor: float) -> Notes:
+        slowed = reference.copy()
+        slowed["onset"] *= factor
+        slowed["offset"] *= factor
+        slowed["pitch"] -= 12 * np.log2(factor) * (reference["program"] < DRUMS)
+        return slowed
 
     def augment(self, audio: Tensor) -> Tensor:
         audio = augment.reverberate(audio, self.sample_rate, longest_seconds=1.0)
-        return augment.add_noise(augment.equalise(audio, most_db=6), snr_db=(25, 60))
+        audio = augment.change_gain(augment.equalise(audio, most_db=6), most_db=4)
+        return augment.add_noise(audio, snr_db=(25, 60))
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        errors = binary_cross_entropy_with_logits(logits, targets, reduction="none")
-        onset, sounding, velocity = errors.split(KEYS, dim=-1)
-        is_onset = targets[..., :KEYS]
-        return (ONSET_WEIGHT * onset + sounding + velocity * is_onset).mean()
+        known = targets != UNKNOWN
+        errors = binary_cross_entropy_with_logits(logits, targets, known.float(), reduction="none")
+        rolls, rest = self.parts(errors)
+        events = sum(weight * roll for weight, roll in zip(WEIGHTS, rolls, strict=False))
+        at_onsets = sum(rolls[len(WEIGHTS) :]) * targets[..., :KEYS]  # how hard, and who
+        return (events + at_onsets).mean() + WEIGHTS[0] * rest.sum(dim=-1).mean() / KEYS
 
     def decode(self, activation: np.ndarray, threshold: float) -> Notes:
-        # Keys first, with a silent frame at each end, so that no search runs on into the next key.
-        rolls = np.pad(activation.T, ((0, 0), (1, 1))).reshape(ROLLS, -1)
-        onset, sounding, velocity = rolls
-        before, here, after = onset[:-2], onset[1:-1], onset[2:]
-        strength = here + np.maximum(before, after)
-        peaks = 1 + np.flatnonzero((here > before) & (here >= after) & (strength > threshold))
-        before, here, after = onset[peaks - 1], onset[peaks], onset[peaks + 1]
-        shift = (after - before) / (before + here + after)
-
-        stops = sounding <= SOUNDING_THRESHOLD
-        stops[peaks] = True
-        stop_frames = np.flatnonzero(stops)
-        ends = stop_frames[stop_frames.searchsorted(peaks, "right")]
-
-        keys, frames = np.divmod(peaks, len(activation) + 2)
-        notes = np.empty(len(peaks), dtype=NOTE)
-        notes["onset"] = np.maximum(0, frames - 1 + shift) / self.frame_rate
-        notes["offset"] = (frames - 1 + ends - peaks) / self.frame_rate
-        struck_again = np.flatnonzero(keys[1:] == keys[:-1])
-        notes["offset"][struck_again] = np.minimum(
-            notes["offset"][struck_again], notes["onset"][struck_again + 1]
-        )
-        notes["pitch"] = LOWEST_KEY + keys
-        notes["velocity"] = (127 * velocity[peaks]).round().clip(1, 127)
+        (onset, sounding, offset, velocity, *players), rest = self.parts(activation)
+        found = find_notes(onset, sounding, offset, threshold)
+        notes = self.as_notes(found, 127 * velocity[found.peaks, found.keys])
+        if self.is_ensemble:
+            # The likeliest instrument plays each note, and so does any other that is likely.
+            likely = np.array([player[found.peaks, found.keys] for player in players])
+            who, which = np.nonzero((likely > 0.5) | (likely == likely.max(axis=0)))
+            notes = notes[which]
+            notes["program"] = np.take(self.programs, who)
+            keys, peaks, times = find_peaks(rest, threshold)
+            found = Found(keys, peaks, times, times + DRUM_FRAMES)
+            others = self.as_notes(found, USUAL_VELOCITY, LOWEST_DRUM, DRUMS)
+        else:
+            found = find_notes(rest[:, :1], rest[:, 1:2], rest[:, 2:], PEDAL_THRESHOLD)
+            others = self.as_notes(found, 127, SUSTAIN_CONTROL, PEDAL)
+        notes = np.concatenate([notes, others])
         return notes[np.argsort(notes["onset"], kind="stable")]
+
+    def as_notes(
+        self, found: Found, velocities: Any, lowest: int = LOWEST_KEY, program: int | None = None
+    ) -> Notes:
+        notes = np.empty(len(found.keys), dtype=NOTE)
+        notes["onset"] = found.onsets / self.frame_rate
+        notes["offset"] = found.offsets / self.frame_rate
+        notes["pitch"] = lowest + found.keys
+        notes["velocity"] = np.clip(np.round(velocities), 1, 127)
+        notes["program"] = self.programs[0] if program is None else program
+        return notes

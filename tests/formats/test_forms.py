@@ -8,6 +8,7 @@ from musicbench.formats import text
 from musicbench.formats.beats import BeatForm
 from musicbench.formats.ids import match_ids, short_ids
 from musicbench.formats.key import KeyForm
+from musicbench.formats.midi import as_notes
 from musicbench.formats.notes import NoteForm
 from musicbench.formats.tempo import TempoForm
 from tests.helpers import write
@@ -59,6 +60,8 @@ PLAIN, PLACED = [[0.5, 0], [1.25, 0], [2, 0]], [[0.5, 4], [1.25, 1], [2, 2]]
 )
 def test_files_as_tools_and_people_write_them(tmp_path, form, content, expected):
     value = form.read(write(tmp_path / "a.txt", content))
+    if isinstance(form, NoteForm):
+        expected = as_notes(expected).tolist()
     assert (value.tolist() if isinstance(value, np.ndarray) else value) == expected
 
 

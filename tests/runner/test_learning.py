@@ -34,3 +34,30 @@ def test_models_learn_real_music(real_data, name):
     [result] = musicbench.run(name, data=real_data, settings={"epochs": 1, "epoch_steps": 120})
     assert result.score.low > result.baseline.metrics[result.primary].high
     assert result.items == 290 or "maps" in name
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "settings"),
+    [
+        ("tempo/synth", "tempo-cnn", {"epoch_steps": 60, "batch_size": 8, "lr": 1e-3}),
+        (
+            "transcription/synth",
+            "velocity-lstm",
+            {"epoch_steps": 120, "batch_size": 4, "width": 64, "lr": 0.02},
+        ),
+        (
+            "transcription/synth",
+            "onsets-and-frames",
+            {"epoch_steps": 150, "batch_size": 4, "width": 8, "frames": 48, "lr": 5e-3},
+        ),
+        (
+            "transcription/synth@ensemble",
+            "harmonic-cnn",
+            {"epoch_steps": 150, "width": 16, "lr": 0.015},
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_other_models_learn(name, model, settings):
+    [result] = musicbench.run(name, model=model, settings=settings | {"epochs": 1})
+    assert result.score.low > result.baseline.metrics[result.primary].high, result.score

@@ -2,11 +2,12 @@ import tracemalloc
 
 import mir_eval
 import numpy as np
+import pretty_midi
 import pytest
 
 from musicbench.errors import BadFile
 from musicbench.formats.answers import find_answers
-from musicbench.formats.midi import as_notes, read_midi, sustain, write_midi
+from musicbench.formats.midi import DRUMS, PEDAL, as_notes, pitched, read_midi, sustain, write_midi
 from musicbench.scoring.transcription import TranscriptionScorer
 from tests.helpers import write
 from tests.releases import midi_file
@@ -82,7 +83,8 @@ def test_a_long_piece_needs_little_memory():
 
 def test_a_key_struck_again_under_the_pedal_in_references_and_predictions(tmp_path):
     midi_file(tmp_path / "piece.mid", PLAYED, pedal=[(0.25, 127), (3.0, 0)])
-    np.testing.assert_allclose(read_midi(tmp_path / "piece.mid").tolist(), SOUNDING)
+    notes = pitched(read_midi(tmp_path / "piece.mid"))
+    np.testing.assert_allclose(notes.tolist(), as_notes(SOUNDING).tolist())
     prediction = scorer.form.read(tmp_path / "piece.mid")
     assert scorer.outcome(as_notes(SOUNDING), prediction)["note_offset_f1"] == 1
     assert scorer.outcome(as_notes(SOUNDING), as_notes(PLAYED))["note_offset_f1"] == 0.25
@@ -125,3 +127,67 @@ def test_damaged_midi_and_impossible_notes_are_refused(tmp_path):
             read_midi(write(tmp_path / "a.mid", damaged))
     with pytest.raises(ValueError, match="end after"):
         scorer.outcome(as_notes(PLAYED), as_notes([(1, 1, 60, 80)]))
+
+
+def test_pedal_presses_are_read_once_and_survive_a_round_trip(tmp_path):
+    midi = pretty_midi.PrettyMIDI(resolution=500)
+    for _ in range(2):  # each hand's track repeats the pedal, which is never lifted at the end
+        hand = pretty_midi.Instrument(0)
+        hand.notes = [pretty_midi.Note(80, 60 + len(midi.instruments), 0, 5)]
+        changes = (0, 0), (1, 64), (1.5, 127), (2, 63), (2.5, 0), (4, 100)
+        hand.control_changes = [pretty_midi.ControlChange(64, value, at) for at, value in changes]
+        midi.instruments.append(hand)
+    midi.write(str(tmp_path / "a.mid"))
+    notes = read_midi(tmp_path / "a.mid")
+    assert notes[notes["program"] == PEDAL][["onset", "offset"]].tolist() == [(1, 2), (4, 5)]
+    write_midi(notes, tmp_path / "b.mid")
+    assert read_midi(tmp_path / "b.mid").tolist() == notes.tolist()
+
+
+def test_the_pedal_is_scored_only_where_both_sides_have_one():
+    def piece(*presses):
+        return as_notes([(0, 9, 60, 80), *((down, up, 64, 127, PEDAL) for down, up in presses)])
+
+    def metrics(references, predictions):
+        return scorer.metrics(
+            scorer.outcomes(dict(enumerate(references)), dict(enumerate(predictions)))
+        )
+
+    truth, answer = piece((1, 2), (3, 4), (5, 6)), piece((1.04, 2.1), (3, 3.5))
+    found = metrics([truth, piece()], [answer, answer])
+    assert (found["note_f1"], found["pedal_f1"], found["pedal_offset_f1"]) == (1, 0.8, 0.4)
+    assert found["pedal_frame_f1"] == pytest.approx(2 * 146 / (300 + 156))
+    assert "pedal_f1" not in metrics([truth], [piece()]) | metrics([piece()], [answer])
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.filterwarnings("ignore:.*notes are empty")
+def test_multi_instrument_f1_pools_mir_evals_matches_of_each_instrument(seed, tmp_path):
+    random, programs = np.random.default_rng(seed), [0, 1, 24, 33, DRUMS]
+    onsets = np.arange(200) * 0.02
+    rows = np.column_stack([onsets, onsets + 0.2, 40 + np.arange(200) % 20, [80] * 200])
+    truth = as_notes(np.column_stack([rows, random.choice(programs, 200)]))
+    answer = truth[random.random(200) < 0.9]
+    answer["onset"] += random.choice([0, 0.03, 0.07], len(answer))
+    answer["offset"] += random.choice([0, 0, 0.1], len(answer))
+    swapped = random.random(len(answer)) < 0.3
+    answer["program"][swapped] = random.choice(programs, swapped.sum())
+    write_midi(answer, tmp_path / "a.mid")
+    tracks = pretty_midi.PrettyMIDI(str(tmp_path / "a.mid")).instruments
+    assert [(t.program, t.is_drum) for t in tracks] == [(p % 128, p == DRUMS) for p in programs]
+    found = type(scorer)(["piano", "drums"]).outcome(truth, read_midi(tmp_path / "a.mid"))
+    for kind, size in {"": 8, "_flat": 128, "_full": 1}.items():
+        hits = 0
+        for group in {program // size for program in programs}:
+            sides = [notes[notes["program"] // size == group] for notes in (truth, answer)]
+            given = [
+                each
+                for notes in sides
+                for each in (
+                    np.column_stack([notes["onset"], notes["offset"]]),
+                    440 * 2 ** ((notes["pitch"] - 69) / 12),
+                )
+            ]
+            ratio = None if group == DRUMS // size else 0.2
+            hits += len(mir_eval.transcription.match_notes(*given, offset_ratio=ratio))
+        assert found[f"multi_instrument{kind}_f1"] == pytest.approx(2 * hits / (200 + len(answer)))
