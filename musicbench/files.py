@@ -28,9 +28,8 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("musicbench")
 
 
-def walk(folder: Path) -> list[Path]:
-    """Every file below `folder`, shallowest first. Skips hidden folders and macOS side files."""
-    found: list[Path] = []
+def tree(folder: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """`os.walk` through symlinks, visiting each folder once and no hidden one."""
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
@@ -39,7 +38,17 @@ def walk(folder: Path) -> list[Path]:
             continue
         visited.add(here.resolve())
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        found += [here / name for name in names if not name.startswith(("._", ".DS_Store"))]
+        yield here, folders, names
+
+
+def walk(folder: Path) -> list[Path]:
+    """Every file below `folder`, shallowest first. Skips hidden folders and macOS side files."""
+    found = [
+        here / name
+        for here, _, names in tree(folder)
+        for name in names
+        if not name.startswith(("._", ".DS_Store"))
+    ]
     return sorted(found, key=lambda path: (len(path.parts), path.parts))
 
 

@@ -31,7 +31,7 @@ PEDAL_DOWN, PEDAL_UP, KEY_DOWN, KEY_UP = range(4)
 
 def as_notes(rows: Iterable[Sequence[float]]) -> Notes:
     """Notes from rows of (onset, offset, pitch, velocity), and perhaps a program: piano if not."""
-    return np.array([(*row, 0)[: len(NOTE)] for row in rows], dtype=NOTE)
+    return np.array([(*row, 0)[:5] for row in rows], dtype=NOTE)
 
 
 def pitched(notes: Notes) -> Notes:

@@ -4,6 +4,14 @@ A model is built as `Model(outputs, **settings)` and has
 
 - `sample_rate`, and `window`, the number of samples that it hears at once;
 - `forward(audio)`, from `[batch, window]` to logits `[batch, outputs]`; or, for a task that labels
-  frames, to `[batch, window // hop + 1, outputs]`, where frame `i` is centred on sample `i * hop`;
-- optionally `recipe`, the training settings that suit it.
+  frames, to `[batch, window // hop + 1, outputs]`, where frame `i` is centred on sample `i * hop`.
+  A model for both beat and tempo gives a dict of the two.
+
+It may also have
+
+- `recipe`, the training settings that suit it;
+- `stretches`, factors to slow its training music by. Training then calls `forward(audio, stretch)`
+  with longer audio, of which the model hears a window's worth (see `frontends.Stft`);
+- `window_starts(samples)`, to place its windows on a recording, if it gives one answer a window;
+- `survey(batches)`, which sees all of a recording's windows and returns keywords for `forward`.
 """

@@ -1,13 +1,13 @@
 """Finding stored results, and telling whether two may be compared."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from musicbench.errors import BadFile, InputError, some
-from musicbench.files import PathLike
+from musicbench.files import PathLike, tree
 from musicbench.results.evidence import Evidence
 from musicbench.results.record import RECORD_FILE
+from musicbench.results.store import WANDB_FOLDER
 
 
 def find_results(places: Sequence[PathLike]) -> list[Evidence]:
@@ -67,13 +67,9 @@ def require_same_protocol(first: Evidence, others: Iterable[Evidence]) -> None:
 
 
 def _result_folders(place: Path) -> list[Path]:
-    found, visited = [], set()
-    for parent, folders, files in os.walk(place, followlinks=True):
-        here = Path(parent)
-        is_new = here.resolve() not in visited
-        visited.add(here.resolve())
-        if is_new and RECORD_FILE in files:
+    found = []
+    for here, folders, files in tree(place):
+        if RECORD_FILE in files:
             found.append(here)
-        descend = is_new and RECORD_FILE not in files
-        folders[:] = [name for name in folders if descend and name[0] != "." and name != "wandb"]
+        folders[:] = [] if RECORD_FILE in files else [n for n in folders if n != WANDB_FOLDER]
     return found

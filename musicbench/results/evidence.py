@@ -55,6 +55,7 @@ class Evidence:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.result = folder, Result.load(folder)
+        self._verified = False
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -84,6 +85,8 @@ class Evidence:
 
     def verify(self) -> None:
         """Refuse a result whose files disagree: one of them was edited, or is another result's."""
+        if self._verified:
+            return
         with reading(self.folder / OUTCOMES_FILE, "this result's outcomes"):
             found = self.scorer.metrics(self.outcomes)
         for name, stored in self.result.metrics.items():
@@ -92,6 +95,7 @@ class Evidence:
                     f"gives {name} as {stored.value:.4f}, which {OUTCOMES_FILE} does not bear out."
                 )
                 raise BadFile(self.folder / RECORD_FILE, problem)
+        self._verified = True
 
     def forget(self) -> None:
         """Free the table: a leaderboard goes through a thousand."""

@@ -12,12 +12,12 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from musicbench.formats.labels import LabelForm, Labels
-from musicbench.scoring.labels import LabelScorer
+from musicbench.scoring.labels import LabelScorer, LabelSetScorer
 from musicbench.scoring.ranking import scores_of
 from musicbench.scoring.scorer import Outcomes, Trivial, mean_of_defined, weighted_mean
 
 
-class InstrumentScorer(LabelScorer[Collection[str]]):
+class InstrumentScorer(LabelSetScorer, LabelScorer[Collection[str]]):
     annotation = "instruments"
     form = LabelForm()
     item_metric = "item_f1"
@@ -53,21 +53,12 @@ class InstrumentScorer(LabelScorer[Collection[str]]):
 
     def trivial(self, references: Sequence[Collection[str]]) -> Trivial[Labels]:
         """The commonest instruments, as many as give the best micro F1 on the training set."""
-        share = {
-            label: sum(label in reference for reference in references) / len(references)
-            for label in self.labels
-        }
+        share = self.shares(references)
         ranked = sorted(share, key=lambda label: -share[label])
         hits = np.cumsum([share[label] for label in ranked])
         f1_by_count = 2 * hits / (np.arange(1, len(ranked) + 1) + hits[-1])
         chosen = tuple(ranked[: f1_by_count.argmax() + 1])
         return Trivial(f"always {', '.join(chosen)}", lambda seconds: Labels(chosen, share))
-
-    def classes_of(self, reference: Collection[str]) -> Collection[str]:
-        return reference
-
-    def canonical(self, reference: Collection[str]) -> list[str]:
-        return sorted(reference)
 
 
 def ranking_precision(true: set[str], scores: Mapping[str, float]) -> float:

@@ -30,6 +30,22 @@ class Counts(NamedTuple):
         return _ratio(2 * self.hits, 2 * self.hits + self.false_alarms + self.misses)
 
 
+class LabelSetScorer(Scorer[Collection[str], Labels]):
+    """For items that have any number of labels."""
+
+    def shares(self, references: Sequence[Collection[str]]) -> dict[str, float]:
+        return {
+            label: sum(label in reference for reference in references) / len(references)
+            for label in self.labels
+        }
+
+    def classes_of(self, reference: Collection[str]) -> Collection[str]:
+        return reference
+
+    def canonical(self, reference: Collection[str]) -> list[str]:
+        return sorted(reference)
+
+
 class LabelScorer(Scorer[Reference, Labels]):
     class_metric = "f1"
 

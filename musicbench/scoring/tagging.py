@@ -11,11 +11,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from musicbench.formats.labels import Labels, RankingForm
+from musicbench.scoring.labels import LabelSetScorer
 from musicbench.scoring.ranking import auc_and_precision, scores_of
-from musicbench.scoring.scorer import Outcomes, Scorer, Trivial, mean_of_defined
+from musicbench.scoring.scorer import Outcomes, Trivial, mean_of_defined
 
 
-class TaggingScorer(Scorer[Collection[str], Labels]):
+class TaggingScorer(LabelSetScorer):
     annotation = "tags"
     form = RankingForm()
     headline: tuple[str, ...] = ("roc_auc", "pr_auc")
@@ -58,17 +59,8 @@ class TaggingScorer(Scorer[Collection[str], Labels]):
         return {label: x for label, x in zip(self.labels, auc[0], strict=True) if not np.isnan(x)}
 
     def trivial(self, references: Sequence[Collection[str]]) -> Trivial[Labels]:
-        share = {
-            label: sum(label in reference for reference in references) / len(references)
-            for label in self.labels
-        }
+        share = self.shares(references)
         return Trivial("each label's frequency", lambda seconds: Labels((), share))
-
-    def classes_of(self, reference: Collection[str]) -> Collection[str]:
-        return reference
-
-    def canonical(self, reference: Collection[str]) -> list[str]:
-        return sorted(reference)
 
     def _by_label(self, outcomes: Outcomes, weights: np.ndarray) -> np.ndarray:
         """AUC and average precision, `[2, resamples, labels]`."""

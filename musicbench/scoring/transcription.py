@@ -50,12 +50,12 @@ class TranscriptionScorer(Scorer[Notes, Notes]):
 
     def outcome(self, reference: Notes, prediction: Notes) -> dict[str, float]:
         both = validated(reference), validated(prediction)
-        row = _note_scores(*map(pitched, both))
+        row = _note_scores(pitched(reference), pitched(prediction))
         if len(self.labels) > 1:
             return row | _instrument_scores(*both)
-        presses = [notes[notes["program"] == PEDAL] for notes in both]
-        row |= _note_scores(*presses, "pedal", "pedal_frame", velocities=False)
-        return row | {"reference_pedals": len(presses[0]), "predicted_pedals": len(presses[1])}
+        true, said = (notes[notes["program"] == PEDAL] for notes in both)
+        row |= _note_scores(true, said, "pedal", "pedal_frame", velocities=False)
+        return row | {"reference_pedals": len(true), "predicted_pedals": len(said)}
 
     def summarise(self, outcomes: Outcomes, weights: np.ndarray) -> dict[str, np.ndarray]:
         metrics = super().summarise(
@@ -111,7 +111,8 @@ def _instrument_scores(reference: Notes, prediction: Notes) -> dict[str, float]:
     candidates = matching.onset_candidates(reference, prediction)
     is_drum = reference["program"][candidates[0]] == DRUMS
     in_tune = matching.agreeing_in_offset(reference, prediction, candidates[:, ~is_drum])
-    pairs, row = np.hstack([candidates[:, is_drum], in_tune]), {}
+    pairs = np.hstack([candidates[:, is_drum], in_tune])
+    row: dict[str, float] = {}
     for kind, size in PROGRAMS_AS_ONE.items():
         same = reference["program"][pairs[0]] // size == prediction["program"][pairs[1]] // size
         hits = matching.one_to_one(pairs[:, same]).shape[1]
