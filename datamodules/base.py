@@ -51,7 +51,8 @@ class Track(core.Track):
         self._entry = dataset.entries[track_id]
         self._readers = dataset.readers
         self.dataset_name = dataset.name
-        self.group, self.recording = self._entry.group, self._entry.recording
+        self.group = self._entry.group
+        self.recording = self._entry.recording or f"{dataset.family}/{track_id}"
         self.audio_path = self._entry.files["audio"]
         self.__dict__.update(self._entry.facts)
 
@@ -108,6 +109,11 @@ class Dataset(core.Dataset, ABC):
             remotes=self.remotes,
             license_info=self.licence,
         )
+
+    @property
+    def family(self) -> str:
+        """The name of the dataset that this one is a version of. Their ids mean the same tracks."""
+        return [vars(each)["name"] for each in type(self).__mro__ if "name" in vars(each)][-1]
 
     @abstractmethod
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:

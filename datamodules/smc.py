@@ -6,12 +6,10 @@ The release has beats only, without places in the bar. The tempo is 60 over thei
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from musicbench.datamodules.base import Entry
 from musicbench.datamodules.rhythm import COMMERCIAL, ByHand, by_id, within
 from musicbench.errors import BadFile
-from musicbench.formats.beats import BeatForm
+from musicbench.formats.beats import BeatForm, tempo_of
 
 BEAT_FOLDERS = r"SMC_MIREX_Annotations\w*|annotations/beats"
 BEAT_FILE = r"(?i)smc_(\d{3})(?:_\w+)?"  # the release adds the metre and annotator: `_2_1_1_a`
@@ -19,9 +17,9 @@ BEAT_FILE = r"(?i)smc_(\d{3})(?:_\w+)?"  # the release adds the metre and annota
 
 def tempo_of_beats(path: Path) -> float:
     beats = BeatForm().read_reference(path)
-    if beats is None or len(beats) < 2 or not (interval := np.median(np.diff(beats[:, 0]))):
+    if not (tempo := tempo_of(beats)):
         raise BadFile(path, "has too few beats to give a tempo.")
-    return float(60 / interval)
+    return tempo
 
 
 class Smc(ByHand):

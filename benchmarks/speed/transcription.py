@@ -26,7 +26,7 @@ def main(scratch: Path, checkpoint: Path, audio: Path, basic_pitch: Path, transk
 
     def ours(chosen: list[Path], *options: str) -> float:
         options = "--checkpoint", str(checkpoint), "--out", str(scratch), "--force", *options
-        return seconds(command("predict", *chosen, *options), repeats=2)
+        return seconds(command("predict", *chosen, *options), repeats=1)
 
     def run(*line: object) -> None:
         subprocess.run(list(map(str, line)), check=True, capture_output=True)
@@ -35,13 +35,15 @@ def main(scratch: Path, checkpoint: Path, audio: Path, basic_pitch: Path, transk
         speed = sum(map(stated_seconds, chosen)) / taken
         print(f"| {name} | {len(chosen)} | {taken:.1f} | {speed:.1f}x |", flush=True)
 
+    ours(files[:1])  # each program starts once beforehand, so that its files are in memory
+    run(transkun / "bin/transkun", "--help")
     print("| command | files | seconds | real time |\n|---|---|---|---|")
     report("musicbench, MIDI alone", files, ours(files, "--no-timeline"))
     report("musicbench, with piano rolls", files, ours(files))
     line = basic_pitch / "bin/basic-pitch", "--model-serialization", "onnx"
     run(*line, mkdtemp(dir=scratch), files[0])  # compiles librosa's kernels
     report("basic-pitch", files, seconds(lambda: run(*line, mkdtemp(dir=scratch), *files), 1))
-    report("musicbench, MIDI alone", few, ours(few, "--no-timeline"))
+    report("musicbench, with piano rolls", few, ours(few))
     line = transkun / "bin/transkun", scratch / "out.mid"
     report("transkun", few, seconds(lambda: [run(line[0], file, line[1]) for file in few], 1))
 

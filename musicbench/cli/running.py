@@ -89,6 +89,7 @@ def evaluate(
 def predict(
     audio: Annotated[list[Path], Argument(help="Audio files or folders.")],
     checkpoint: Checkpoint,
+    task: Annotated[str | None, Option(help="`tempo`, for a beat checkpoint's tempo head.")] = None,
     out: Annotated[
         Path | None,
         Option(help="Store the predictions here. MIDI and beats go to ./predictions by default."),
@@ -108,7 +109,13 @@ def predict(
     """Apply a checkpoint to any audio: labels, a tempo, beats or MIDI."""
     _finish(
         lambda: musicbench.predict(
-            *audio, checkpoint=checkpoint, out=out, timeline=timeline, clicks=clicks, force=force
+            *audio,
+            checkpoint=checkpoint,
+            task=task,
+            out=out,
+            timeline=timeline,
+            clicks=clicks,
+            force=force,
         ),
         print_json if as_json else terminal.show,
         code_if_incomplete=BAD_INPUT,

@@ -76,7 +76,9 @@ class NoteForm(Form[Notes]):
 
     def adopt(self, references: Mapping[str, Notes], predictions: Mapping[str, Notes]) -> Adopted:
         played = {family for notes in references.values() for family in families_of(notes)}
-        labels = tuple(family for family in FAMILIES if family in played)
+        # Predictions that are all piano say nothing of instruments.
+        tells = any(families_of(notes) not in ([], ["piano"]) for notes in predictions.values())
+        labels = tuple(family for family in FAMILIES if family in played and tells)
         return Adopted(labels, dict(references), dict(predictions))
 
     def write(self, values: Mapping[str, Notes], folder: Path) -> None:

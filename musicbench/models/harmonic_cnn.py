@@ -38,8 +38,8 @@ class HarmonicCnn(nn.Module):
         # What all keys have in common: the pedal, the drums, the room.
         self.overview = nn.Sequential(*(_layer(width, width, (3, 1), (each, 1)) for each in (1, 3)))
         self.rest_head = nn.Linear(width, outputs % KEYS)
-        nn.init.zeros_(self.rest_head.weight)  # so that, untaught, it says nothing
-        nn.init.constant_(self.rest_head.bias, -4)
+        for weights in self.rest_head.parameters():
+            nn.init.zeros_(weights)
         self.head = nn.Conv2d(width, outputs // KEYS, 1)
         nn.init.constant_(self.head.bias, -4)  # type: ignore[arg-type]  # most keys are silent
         # The spectrograms ignore the level, which velocity needs.
@@ -54,7 +54,8 @@ class HarmonicCnn(nn.Module):
         overview = self.overview(features.movedim(1, 3).mean(dim=2, keepdim=True).movedim(3, 1))
         features = features + self.blocks[-1](features + overview)
         rolls = self.head(features) + self.level_weight * level(audio).log10()[..., None, None]
-        return torch.cat([rolls.transpose(1, 2).flatten(2), self.rest_head(overview[..., 0].mT)], 2)
+        rest = self.rest_head(overview[..., 0].mT) - 4  # untaught, it stays silent
+        return torch.cat([rolls.transpose(1, 2).flatten(2), rest], dim=2)
 
 
 class Partials(nn.Module):

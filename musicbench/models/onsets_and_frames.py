@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from musicbench.formats.midi import KEYS
 from musicbench.models.frontends import LogMel
+from musicbench.models.roll_lstm import Lstm
 
 
 class OnsetsAndFrames(nn.Module):
@@ -20,12 +21,16 @@ class OnsetsAndFrames(nn.Module):
         self.window, features = frames * self.hop, 16 * width
         self.mel = LogMel(self.hop)
         self.onset, self.offset = (
-            nn.Sequential(Acoustic(width), BiLstm(features, features), _keys(features))
+            nn.Sequential(
+                Acoustic(width), Lstm(features, features // 2, bidirectional=True), _keys(features)
+            )
             for _ in range(2)
         )
         self.activation = nn.Sequential(Acoustic(width), _keys(features))
         self.velocity = nn.Sequential(Acoustic(width), nn.Linear(features, KEYS))
-        self.frame = nn.Sequential(BiLstm(3 * KEYS, features), _keys(features))
+        self.frame = nn.Sequential(
+            Lstm(3 * KEYS, features // 2, bidirectional=True), _keys(features)
+        )
 
     def forward(self, audio: Tensor) -> Tensor:
         mel = self.mel(audio)
@@ -51,17 +56,6 @@ class Acoustic(nn.Module):
 
     def forward(self, mel: Tensor) -> Tensor:
         return self.dense(self.convolutions(mel[:, None]).movedim(1, 3).flatten(2))
-
-
-class BiLstm(nn.Module):
-    """A bidirectional LSTM that gives its outputs alone."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(inputs, outputs // 2, batch_first=True, bidirectional=True)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return self.lstm(features)[0]
 
 
 def _layer(inputs: int, outputs: int) -> list[nn.Module]:

@@ -1,5 +1,8 @@
 """The plain baseline of piano transcription: an LSTM that reads 156 frames of 64 ms in order."""
 
+from typing import Any
+
+import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
@@ -16,9 +19,21 @@ class RollLstm(nn.Module):
         super().__init__()
         self.mel = LogMel(self.hop)
         self.norm = nn.BatchNorm1d(LogMel.bands)
-        self.lstm = nn.LSTM(LogMel.bands, width, num_layers=2, batch_first=True)
+        self.lstm = Lstm(LogMel.bands, width, num_layers=2)
         self.head = nn.Linear(width, outputs)
         nn.init.constant_(self.head.bias, -4)  # most keys are silent
 
     def forward(self, audio: Tensor) -> Tensor:
-        return self.head(self.lstm(self.norm(self.mel(audio).mT).mT)[0])
+        return self.head(self.lstm(self.norm(self.mel(audio).mT).mT))
+
+
+class Lstm(nn.Module):
+    """Always float32: under bfloat16 autocast cuDNN takes float16, where gradients underflow."""
+
+    def __init__(self, inputs: int, width: int, **options: Any) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, width, batch_first=True, **options)
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            return self.lstm(features.float())[0]

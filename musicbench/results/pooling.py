@@ -50,6 +50,11 @@ def pool_suites(results: Sequence[tuple[str, Evidence]]) -> list[SuiteTable]:
 def _pool(system: str, results: Sequence[Evidence], metrics: list[str], test_sets: int) -> Pooled:
     sizes = [each.result.items for each in results]
     notes = sorted({note for each in results for note in each.result.caveats})
+    facts = [each.result.provenance for each in results]
+    if len({each.get("training_hash", each["request"].get("checkpoint")) for each in facts}) > 1:
+        notes.insert(0, "not one model")
+    if any(each.result.overlap == "unknown" for each in results):
+        notes.append("overlap unknown")
     if len(results) < test_sets:
         notes.insert(0, f"only {len(results)} of {test_sets} test sets")
     return Pooled(

@@ -77,6 +77,8 @@ def load_checkpoint(path: Path, task_name: str | None = None) -> tuple[Card, Tas
     is_keras = path.suffix.lower() == ".h5"
     with reading(path, "tempocnn weights" if is_keras else "a musicbench checkpoint"):
         card, weights = _read_tempocnn(path) if is_keras else _read(path)
+        if task_name and task_name not in card.tasks:
+            raise BadFile(path, f"cannot do {task_name}: it is for {' and '.join(card.tasks)}.")
         task = card.model_copy(update={"task": task_name or card.task}).build()
         task.load_state_dict(weights)
     return card, task.eval()

@@ -18,7 +18,7 @@ class Heard(BaseModel, frozen=True):
     groups: list[str] = []
     """Both as `dataset/name`."""
     audio_hashes: list[str] = []
-    recordings: list[str | None] = []
+    recordings: list[str] = []
     """Both item by item."""
     partial: bool = False
     itemised: bool = True
@@ -41,7 +41,7 @@ class Heard(BaseModel, frozen=True):
         test = Heard.of(subset)
         if not self.itemised and (shared := {*self.datasets} & {*test.datasets}):
             raise InputError(f"These weights trained on {some(shared)}, which {benchmark} tests.")
-        heard_as = {mark: item for item, marks in self._marks() for mark in marks if mark}
+        heard_as = {mark: item for item, marks in self._marks() for mark in marks}
         twins = {item: heard_as[m] for item, marks in test._marks() for m in marks if m in heard_as}
         if twins:
             pairs = (item + f" (as {twin})" * (twin != item) for item, twin in twins.items())
@@ -51,8 +51,11 @@ class Heard(BaseModel, frozen=True):
             )
 
     def shared_groups(self, subset: "Subset") -> int | None:
-        return len({*self.groups} & {*Heard.of(subset).groups}) if self.itemised else None
+        """Unknown across datasets, which name their artists and pieces differently."""
+        test = Heard.of(subset)
+        comparable = self.itemised and self.datasets == test.datasets
+        return len({*self.groups} & {*test.groups}) if comparable else None
 
-    def _marks(self) -> list[tuple[str, tuple[str | None, ...]]]:
+    def _marks(self) -> list[tuple[str, tuple[str, ...]]]:
         rows = zip(self.items, self.audio_hashes, self.recordings, strict=True)
         return [(row[0], row) for row in rows]

@@ -68,8 +68,14 @@ class Job:
 
         Benchmarks that differ only in their test items share one model, which trains once.
         """
-        lessons = _data_hash(data, ["train", "validation"])
-        training_hash = digest(self.slot.request, self.card.task, self.card.primary, lessons)
+        card = self.card.model_copy(update={"heard": self._heard(data)})
+        items = data.subset("train").items + data.subset("validation").items
+        training_hash = digest(
+            card.model_dump(exclude={"training": {"workers"}}),
+            self.slot.request["code"],
+            len(data.subset("train").items),
+            [data.task.scorer.canonical(item.reference) for item in items],
+        )
         for other in [*earlier, *self.slot.neighbours()]:
             facts, folder = other.provenance, other.folder or Path()
             files = [folder / CHECKPOINT_FILE, folder / HISTORY_FILE]
@@ -80,7 +86,6 @@ class Job:
                 return {name: facts[name] for name in ("training_hash", *TRAINING_FACTS)}
         task: Any = data.task
         kept = train(task, data, staged.parent, tracker)
-        card = self.card.model_copy(update={"heard": self._heard(data)})
         save_checkpoint(card, kept.best_weights, staged / CHECKPOINT_FILE)
         write_table(staged / HISTORY_FILE, kept.history)
         return {"training_hash": training_hash, **kept.provenance}
@@ -119,9 +124,5 @@ def _prepare(data: BenchmarkDataModule, splits: Sequence[Split]) -> str:
         if subset.excluded:
             line += f"; left out {some(subset.excluded, 3)}"
         say(line + (" (part of the release)" if subset.partial else ""))
-    return _data_hash(data, splits)
-
-
-def _data_hash(data: BenchmarkDataModule, splits: Sequence[Split]) -> str:
     subsets, scorer = map(data.subset, splits), data.task.scorer
     return digest([(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets])

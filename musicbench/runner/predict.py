@@ -25,6 +25,7 @@ ANY_AUDIO = (*AUDIO_SUFFIXES, ".m4a", ".aac", ".wma", ".mp4", ".webm")
 def predict(
     *audio: PathLike,
     checkpoint: PathLike,
+    task: str | None = None,
     out: PathLike | None = None,
     timeline: bool | None = None,
     clicks: bool = False,
@@ -35,6 +36,7 @@ def predict(
     Args:
         audio: Files, or folders to search.
         checkpoint: The `model.ckpt` of a result, or a weight file of the `tempocnn` package.
+        task: By default the one that it trained on. A beat checkpoint can also do `tempo`.
         out: A folder to store the predictions in, as `run` does. Whatever must be a file, such as
             MIDI, is always stored, by default in `predictions`. The row names that file as
             `output`, and those of the next two options as `extras`.
@@ -48,27 +50,28 @@ def predict(
         Incomplete: Some files could not be decoded. Its `results` holds the others' rows.
     """
     files = _by_id(_audio_files(flattened(audio)))
-    card, task = load_checkpoint(checkpoint_file(checkpoint))
-    form = task.scorer.form
+    card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower())
+    task = (task or card.task).lower()
+    form = module.scorer.form
     suffix = form.item_suffix
     folder = Path(out or "predictions").expanduser()
     if folder.is_file() or folder.suffix.lower() in (".csv", ".mid", ".midi", ".beats", ".png"):
         raise InputError(f"--out takes a folder to write into, not a file such as {folder}.")
     if timeline is None:
-        timeline = bool(out or suffix) and "timeline" in TASKS[card.task].extras
-    extras = _extras(card.task, timeline=timeline, clicks=clicks)
+        timeline = bool(out or suffix) and "timeline" in TASKS[task].extras
+    extras = _extras(task, timeline=timeline, clicks=clicks)
     suffixes = [each for extra in extras for each in extra.suffixes] + ([suffix] if suffix else [])
     table = [folder / PREDICTIONS_TABLE] if (out or extras) and not suffix else []
     outputs = [folder / f"{item}{each}" for item in files for each in suffixes] + table
     if not force and (taken := [str(path) for path in outputs if path.exists()]):
         raise InputError(f"Already there: {some(taken)}. Choose another --out, or give --force.")
 
-    task.to(engine.device())
+    module.to(engine.device())
     predictions = {}
 
     def answer(item: str, file: Path) -> dict[str, Any]:
-        samples = torch.from_numpy(decode(file, task.sample_rate))
-        song = Song(file, samples, task(samples), task)
+        samples = torch.from_numpy(decode(file, module.sample_rate))
+        song = Song(file, samples, module(samples), module)
         row = {"file": str(file), **form.describe(song.prediction)}
         if suffix:
             form.write({item: song.prediction}, folder)

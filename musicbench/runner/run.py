@@ -38,7 +38,7 @@ def run(
 
     Args:
         targets: Benchmarks (`tempo/gtzan`), tasks (`tempo`) or suites (`demo`).
-        all: In place of targets: every benchmark whose data is found; with no data, the demo.
+        all: In place of targets: every benchmark whose data is found; with no data, on `synth`.
         data: The folder of datasets. By default `MUSICBENCH_DATA`.
         model: By default each task's own. Benchmarks of tasks that it cannot do are passed over.
         settings: Changes to the training's or the model's settings, such as `{"lr": 3e-4}`.

@@ -18,6 +18,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from musicbench.errors import InputError
 from musicbench.formats.midi import DRUMS, FAMILY_SIZE, NOTE, PEDAL, Notes, as_notes, pitched
 from musicbench.formats.notes import NoteForm, validated
 from musicbench.scoring import matching
@@ -45,8 +46,7 @@ class TranscriptionScorer(Scorer[Notes, Notes]):
         """`labels` are the families that play. With none, it is a piano."""
         super().__init__(labels)
         if len(self.labels) > 1:
-            self.headline = ("multi_instrument_f1", *self.headline)
-            self.item_metric = "multi_instrument_f1"
+            self.headline += ("multi_instrument_f1",)
 
     def outcome(self, reference: Notes, prediction: Notes) -> dict[str, float]:
         both = validated(reference), validated(prediction)
@@ -69,7 +69,8 @@ class TranscriptionScorer(Scorer[Notes, Notes]):
 
     def trivial(self, references: Sequence[Notes]) -> Trivial[Notes]:
         """The commonest key, struck over and over for the median length of a note."""
-        notes = pitched(np.concatenate(references))
+        if not len(notes := pitched(np.concatenate(references))):
+            raise InputError("The references hold only drums. Transcription needs pitched notes.")
         pitch = int(np.bincount(notes["pitch"].round().astype(int)).argmax())
         length = max(0.05, round(float(np.median(notes["offset"] - notes["onset"])), 2))
         return Trivial(

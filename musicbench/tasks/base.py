@@ -182,6 +182,11 @@ class Task(LightningModule, ABC):
 class ClipTask(Task):
     """One answer a recording: the mean over windows that overlap by half or more."""
 
+    def forward(self, audio: Tensor) -> Any:
+        if not any(self.audible(audio, self.window_starts(len(audio)))):
+            audio = audio[-self.window :]  # a model's own windows may leave the end out
+        return super().forward(audio)
+
     def window_starts(self, samples: int) -> Sequence[int]:
         if hasattr(self.model, "window_starts"):
             return self.model.window_starts(samples)
@@ -208,8 +213,10 @@ class FrameTask(Task):
         return [(first - self.margin) * self.hop for first in firsts]
 
     def merge(self, activations: Tensor, audio: Tensor) -> Any:
-        middles = activations[:, self.margin : self.margin + self.kept]
-        frames = middles.flatten(0, 1)[: len(audio) // self.hop + 1].numpy()
+        frames = activations.flatten(0, 1).numpy()
+        for index, window in enumerate(activations.numpy()):  # closed up in place, to save memory
+            frames[index * self.kept :][: self.kept] = window[self.margin :][: self.kept]
+        frames = frames[: len(audio) // self.hop + 1]
         frames[~self.sounding(audio, self.hop * np.arange(len(frames)))] = 0
         return frames
 

@@ -22,6 +22,7 @@ from musicbench.formats.midi import (
     PEDAL,
     SUSTAIN_CONTROL,
     Notes,
+    sustain,
 )
 from musicbench.tasks import augment
 from musicbench.tasks.base import FrameTask
@@ -30,7 +31,7 @@ from musicbench.tasks.rolls import Found, find_notes, find_peaks, hold, mark
 ROLLS, PEDAL_OUTPUTS = 4, 3
 LOWEST_DRUM, DRUM_KEYS = 35, 47  # General MIDI's kit
 WEIGHTS = (4, 1, 2)  # of onsets, sounding keys and offsets: events are rare
-PEDAL_THRESHOLD = 0.4
+PEDAL_THRESHOLD, PEDAL_SLACK_FRAMES = 0.4, 2
 USUAL_VELOCITY, DRUM_FRAMES = 80, 1
 UNKNOWN = -1  # the pedal's targets, where the reference has none
 
@@ -144,6 +145,9 @@ class Transcription(FrameTask):
         else:
             found = find_notes(rest[:, :1], rest[:, 1:2], rest[:, 2:], PEDAL_THRESHOLD)
             others = self.as_notes(found, 127, SUSTAIN_CONTROL, PEDAL)
+            # At one instant a press counts first, so a pedal that is changed must lift before it.
+            others["offset"] -= 0.002
+            notes = _as_played(notes, others, PEDAL_SLACK_FRAMES / self.frame_rate)
         notes = np.concatenate([notes, others])
         return notes[np.argsort(notes["onset"], kind="stable")]
 
@@ -157,3 +161,22 @@ class Transcription(FrameTask):
         notes["velocity"] = np.clip(np.round(velocities), 1, 127)
         notes["program"] = self.programs[0] if program is None else program
         return notes
+
+
+def _as_played(notes: Notes, presses: Notes, slack: float) -> Notes:
+    """The notes as their MIDI file will sound: the pedal holds those that end under it."""
+    if not len(presses):
+        return notes
+    # One that ends just after a press was cut by the change of pedal, and is not to be caught.
+    press = presses["onset"][
+        np.maximum(presses["onset"].searchsorted(notes["offset"], "right") - 1, 0)
+    ]
+    late = (press <= notes["offset"]) & (notes["offset"] < press + slack)
+    late &= notes["onset"] < press - slack / 2
+    notes["offset"][late] = press[late] - 0.002
+    pedal = [
+        (time, is_down)
+        for each in presses[["onset", "offset"]].tolist()
+        for time, is_down in zip(each, (True, False), strict=True)
+    ]
+    return sustain(notes, pedal)

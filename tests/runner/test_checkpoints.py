@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+import soundfile
 import torch
 
 import musicbench
@@ -34,7 +35,11 @@ def test_eval_on_another_dataset_needs_only_its_test_items(trained, tmp_path):
     weights = checkpoint(trained["transcription/maestro"])
     done = cli("eval", "transcription/maps", "--checkpoint", weights, "--data", tmp_path, "--json")
     [record] = json.loads(done.stdout)
-    assert (record["items"], record["trained_on"], record["shared_groups"]) == (3, ["maestro"], 0)
+    assert (record["items"], record["trained_on"], record["shared_groups"]) == (
+        3,
+        ["maestro"],
+        None,
+    )
     assert record["baseline"]["about"].endswith("fitted to the test items")
 
 
@@ -49,12 +54,28 @@ def test_testing_on_audio_that_was_trained_on_is_refused(trained, tmp_path):
     assert not list(tmp_path.glob("results/*/genre"))
 
 
+def test_another_version_and_encoding_of_a_training_track_is_refused(
+    trained, all_generated, tmp_path
+):
+    home = shutil.copytree(all_generated / "gtzan", tmp_path / "gtzan")
+    for wav in home.rglob("*.wav"):
+        save(wav.with_suffix(".flac"), *soundfile.read(wav))
+        wav.unlink()
+    with pytest.raises(InputError, match=r"gtzan-percival/blues.00080 \(as gtzan/blues.00080"):
+        musicbench.eval(
+            "tempo/gtzan@paper", checkpoint=trained["tempo/gtzan"].folder, data=tmp_path
+        )
+
+
 def test_a_beat_checkpoint_also_answers_tempo_but_not_the_other_way(trained, generated):
     [result] = musicbench.eval(
         "tempo/gtzan", checkpoint=trained["beat/gtzan"].folder, data=generated
     )
     assert (result.primary, result.model, result.overlap) == ("accuracy1", "tcn", "no")
     assert result.fingerprint == trained["tempo/gtzan"].fingerprint
+    song = generated / "gtzan/genres/jazz/jazz.00085.wav"
+    [row] = musicbench.predict(song, checkpoint=trained["beat/gtzan"].folder, task="tempo")
+    assert f"jazz.00085,{row['bpm']}" in (result.folder / "predictions.csv").read_text()
     [tempo] = musicbench.run("tempo/gtzan", model="tcn", data=generated, settings=TINY)
     with pytest.raises(InputError, match="it is for tempo"):
         musicbench.eval("beat/gtzan", checkpoint=tempo.folder, data=generated)

@@ -29,7 +29,7 @@ def paper(all_generated, tmp_path_factory):
 def test_one_model_trains_on_the_union_and_is_tested_on_each_set(paper):
     results, _, trainings = paper
     assert (len(results), trainings) == (7, 1)
-    assert all((each.trained_on, each.overlap) == (TRAINING_SETS, "no") for each in results)
+    assert all(each.trained_on == TRAINING_SETS for each in results)
     assert len({(each.folder / "model.ckpt").read_bytes() for each in results}) == 1
     heard = load_checkpoint(results[0].folder / "model.ckpt")[0].heard.items
     assert "extended-ballroom/100601" in heard
@@ -50,7 +50,21 @@ def test_the_pooled_rows_are_means_over_sets_and_over_items(paper, all_generated
     assert average.value == pytest.approx(1 - 1 / sizes[0] / 2)
     assert combined.value == pytest.approx(1 - 1 / sum(sizes)) != average.value
     assert combined.low < combined.value < combined.high
-    assert row.notes == ["only 2 of 7 test sets", "partial"]
+    assert row.notes == ["only 2 of 7 test sets", "partial", "overlap unknown"]
+
+
+def test_a_later_run_takes_the_stored_model_unless_it_would_train_differently(
+    paper, all_generated, tmp_path
+):
+    first = paper[0][0]
+    shutil.copytree(first.folder, tmp_path / "results/ours" / first.benchmark)
+    options = {"data": all_generated, "name": "ours"}
+    [same] = musicbench.run("tempo/smc@paper", settings=BRIEF, **options)
+    [other] = musicbench.run("tempo/gtzan@paper", settings=TINY, **options)
+    weights = [(each.folder / "model.ckpt").read_bytes() for each in (first, same, other)]
+    assert weights[0] == weights[1] != weights[2]
+    assert same.provenance["training_seconds"] == first.provenance["training_seconds"]
+    assert "not one model" in musicbench.leaderboard().suites[0].rows[0].notes
 
 
 def test_the_command_prints_the_papers_rows_beside_ours(paper, all_generated):

@@ -7,7 +7,7 @@ import musicbench
 from musicbench.errors import InputError
 from musicbench.runner import job
 from tests import releases
-from tests.helpers import TINY
+from tests.helpers import TINY, write
 
 
 @pytest.mark.parametrize("damage", ["cut", "text", "empty", "no notes"])
@@ -26,8 +26,10 @@ def test_a_bad_reference_is_named_before_training(tmp_path, monkeypatch, piece, 
 
 
 def test_maestro_trains_and_maps_tests(generated):
-    [result] = musicbench.run("transcription/maps@maestro", data=generated, settings=TINY)
-    assert (result.trained_on, result.items, result.overlap) == (["maestro"], 3, "no")
+    names = "transcription/maestro", "transcription/maps@maestro"
+    own, result = musicbench.run(*names, data=generated, settings=TINY)
+    assert (result.trained_on, result.items) == (["maestro"], 3)
+    assert result.provenance["training_hash"] == own.provenance["training_hash"]
 
 
 def test_the_pedal_is_learnt_written_and_scored(generated):
@@ -38,8 +40,20 @@ def test_the_pedal_is_learnt_written_and_scored(generated):
     assert {change.number for change in midi.instruments[0].control_changes} == {64}
 
 
+def test_instruments_count_only_if_the_predictions_name_them(tmp_path):
+    write(tmp_path / "truth/a.csv", "onset,offset,midi,program\n0,1,60,0\n1,2,62,24\n")
+    write(tmp_path / "plain/a.csv", "onset,offset,midi\n0,1,60\n1,2,62\n")
+    write(tmp_path / "named/a.csv", "onset,offset,midi,program\n0,1,60,24\n1,2,62,25\n")
+    plain, named = (
+        musicbench.score("transcription", n, reference="truth") for n in ("plain", "named")
+    )
+    assert (plain.score.value, named.score.value, plain.fingerprint) == (1, 1, named.fingerprint)
+    assert "multi_instrument_f1" not in plain.metrics
+    assert named.metrics["multi_instrument_f1"].value == 0.5
+
+
 @pytest.mark.parametrize("name", ["guitarset", "slakh", "musicnet"])
 def test_the_other_instruments_datasets_train_and_score(all_generated, name):
     [result] = musicbench.run(f"transcription/{name}", data=all_generated, settings=TINY)
     assert ("multi_instrument_f1" in result.metrics) == (name != "guitarset")
-    assert result.overlap == "no" and (result.folder / "figures/note_errors.png").is_file()
+    assert (result.folder / "figures/note_errors.png").is_file()

@@ -36,8 +36,7 @@ def task(request):
 
 
 @pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
-def test_silent_and_short_clips_give_finite_gradients(task, precision, monkeypatch):
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # it may lack a bfloat16 LSTM
+def test_silent_and_short_clips_give_finite_gradients(task, precision):
     audio = torch.zeros(3, task.window)
     audio[1, :160], audio[2] = tensor(sine(440, 0.01)), tensor(sine(440, task.window / 16_000))
     reference = getattr(Synth().track("synth-000"), task.scorer.annotation)
@@ -57,6 +56,11 @@ def test_any_length_gets_a_prediction_and_silence_an_empty_one(task):
         assert np.isfinite(list(outcome.values())).all()
     answer = next(iter(task.scorer.form.describe(task(torch.zeros(48_000))).values()))
     assert not answer
+
+
+def test_sound_that_the_papers_windows_miss_still_gets_a_tempo():
+    late = torch.cat([torch.zeros(12 * 11_025), tensor(sine(440, 3))])
+    assert build("tempo", "tempo-cnn").eval()(late) > 0
 
 
 def test_trailing_silence_has_no_vote():

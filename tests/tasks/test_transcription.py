@@ -37,18 +37,23 @@ def round_trip(task, notes, threshold=0.5):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_notes_and_pedal_come_back_between_frames(seed):
+def test_notes_come_back_between_frames(seed):
     random = np.random.default_rng(seed)
-    edges = np.cumsum(random.uniform(0.11, 0.4, (4, 7)), axis=1)
+    edges = np.cumsum(random.uniform(0.11, 0.4, (3, 7)), axis=1)
     rests = 0.04 * (seed % 2)  # or each key is struck again at once
     notes = as_notes(
-        (onset, offset - rests, pitch, 127 if program else random.integers(1, 128), program)
-        for (pitch, program), times in zip(
-            [(21, 0), (60, 0), (108, 0), (64, PEDAL)], edges, strict=True
-        )
+        (onset, offset - rests, pitch, random.integers(1, 128))
+        for pitch, times in zip((21, 60, 108), edges, strict=True)
         for onset, offset in pairwise(times)
     )
     np.testing.assert_allclose(round_trip(build(), notes).tolist(), notes.tolist(), atol=1e-4)
+
+
+def test_the_pedal_holds_the_notes_under_it_but_not_one_that_its_change_cut():
+    presses = [(0.3, 1, 64, 127, PEDAL), (1.1, 2.5, 64, 127, PEDAL)]
+    heard = as_notes([(0.2, 1.12, 60, 80), (1.2, 1.8, 62, 80), *presses])
+    played = as_notes([(0.2, 1.1, 60, 80), (1.2, 2.5, 62, 80), *presses])
+    np.testing.assert_allclose(round_trip(build(), heard).tolist(), played.tolist(), atol=0.003)
 
 
 def test_a_band_comes_back_by_instrument_even_in_unison():
@@ -107,7 +112,6 @@ def test_the_earlier_systems_have_their_published_sizes():
 def test_any_roll_decodes_to_notes_that_midi_can_hold(kind, seed, tmp_path):
     task = build(**kind)
     notes = task.decode(np.random.default_rng(seed).random((40, task.width)) ** 3, 0.2)
-    notes = notes[notes["program"] != PEDAL]  # which would lengthen them
     task.scorer.form.write({"a": notes}, tmp_path)
     stored = task.scorer.form.read(tmp_path / "a.mid")
     assert task.scorer.outcome(notes, stored)["note_offset_f1"] == 1
