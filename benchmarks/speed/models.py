@@ -19,7 +19,7 @@ import musicbench
 from musicbench.datamodules.synth.dataset import Synth, piece
 from musicbench.datamodules.synth.render import render
 from musicbench.runner.checkpoint import load_checkpoint
-from musicbench.tasks.base import WINDOWS_AT_ONCE, Task
+from musicbench.tasks.base import Task
 
 STEPS = 150
 
@@ -40,7 +40,7 @@ def bare_prediction(task: Task, song: Path) -> None:
     samples, rate = soundfile.read(song, dtype="float32")
     samples = soxr.resample(samples @ np.float32([0.5, 0.5]), rate, task.sample_rate)
     windows = torch.randn(1, task.window).expand(len(task.window_starts(len(samples))), -1)
-    for batch in windows.split(WINDOWS_AT_ONCE["cpu"]):
+    for batch in windows.split(task.cpu_windows):
         task.model(batch)
 
 

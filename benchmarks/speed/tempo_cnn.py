@@ -20,9 +20,8 @@ from timing import command, seconds
 
 import musicbench
 from musicbench.runner.checkpoint import load_checkpoint
-from musicbench.tasks.base import WINDOWS_AT_ONCE
 
-WINDOWS, ROUNDS = 32, 5
+WINDOWS, ROUNDS = 32, 3
 
 
 def main(venv: Path, audio: Path | None = None) -> None:
@@ -42,7 +41,7 @@ def main(venv: Path, audio: Path | None = None) -> None:
 
     @torch.no_grad()
     def inference() -> None:
-        for batch in mel.split(WINDOWS_AT_ONCE["cpu"]):
+        for batch in mel.split(model.cpu_windows):
             model.classify(batch).softmax(dim=1)
 
     def training_step() -> None:
@@ -54,8 +53,10 @@ def main(venv: Path, audio: Path | None = None) -> None:
         print(f"| {work} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f}x |", flush=True)
 
     print(f"| {threads} threads | musicbench (s) | tempocnn (s) | ratio |\n|---|---|---|---|")
-    for name, work in {"inference": inference, "training step": training_step}.items():
-        rounds = [(seconds(work, 1), ask(name)[0]) for _ in range(1 + ROUNDS)][1:]  # one to warm up
+    works = {"inference": inference, "inference, bare Keras": inference}
+    for name, work in (works | {"training step": training_step}).items():
+        count = ROUNDS if work is training_step else 3 * ROUNDS
+        rounds = [(seconds(work, 1), ask(name)[0]) for _ in range(1 + count)][1:]  # one to warm up
         report(f"{name}, {WINDOWS} windows", *map(median, zip(*rounds, strict=True)))
 
     if audio:

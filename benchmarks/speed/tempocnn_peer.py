@@ -21,8 +21,8 @@ classifier, trainee = TempoClassifier("ismir2018"), TempoClassifier("ismir2018")
 trainee.compile("adam", "sparse_categorical_crossentropy")
 mel = np.random.default_rng(0).random((windows, 40, 256, 1), dtype=np.float32)
 WORK = {
-    # `predict_on_batch` is quicker than the `predict` that the package calls.
-    "inference": lambda: classifier.model.predict_on_batch(mel).shape,
+    "inference": lambda: classifier.estimate(mel).shape,
+    "inference, bare Keras": lambda: classifier.model.predict_on_batch(mel).shape,
     "training step": lambda: float(trainee.train_on_batch(mel, np.arange(windows))),
     "tempi": lambda *files: [classifier.estimate_tempo(read_features(each)) for each in files],
 }

@@ -10,6 +10,7 @@ A model is built as `Model(outputs, **settings)` and has
 It may also have
 
 - `recipe`, the training settings that suit it;
+- `cpu_windows`, how many windows it should hear at once on a CPU;
 - `stretches`, factors to slow its training music by. Training then calls `forward(audio, stretch)`
   with longer audio, of which the model hears a window's worth (see `frontends.Stft`);
 - `window_starts(samples)`, to place its windows on a recording, if it gives one answer a window;

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-PAIRS_AT_ONCE = 16  # on a CPU: more would leave its cache, fewer would reread the filters too often
+CACHE_NUMBERS = 1_400_000  # about as many as stay close to a CPU
+PAIRS_AT_ONCE = 32  # on a CPU: more would leave its cache, fewer would reread the filters too often
 
 
 class LongFilters(nn.Module):
@@ -33,7 +34,7 @@ class LongFilters(nn.Module):
             bias = torch.cat([bank.bias for bank in self.banks])
             parts = pairs.split(PAIRS_AT_ONCE) if rows.is_cpu else [pairs]
             mixed = [self._filter(part, spectra, torch.complex(bias, bias)) for part in parts]
-            return elu(
+            return elu_(
                 torch.cat([each[..., part] for part in (0, 1) for each in mixed])[: len(rows)]
             )
 
@@ -43,7 +44,7 @@ class LongFilters(nn.Module):
         product[0] += bias  # the constant term
         filtered = torch.fft.ifft(product.movedim(0, -1), norm="forward")[..., : pairs.shape[2]]
         weight = self.mix.weight[:, :, 0].expand(len(pairs), -1, -1)
-        active = elu(torch.view_as_real(filtered).flatten(2))
+        active = elu_(torch.view_as_real(filtered).flatten(2))
         return torch.baddbmm(self.mix.bias[:, None], weight, active).unflatten(2, (-1, 2))
 
     def _spectra(self) -> Tensor:
@@ -70,18 +71,28 @@ def _to_front(spectra: Tensor) -> Tensor:
     return spectra.flatten(0, 1).T.contiguous().unflatten(1, spectra.shape[:2])
 
 
-def elu(values: Tensor) -> Tensor:
-    return _Elu.apply(values) if values.is_cpu else nn.functional.elu(values)
+def elu_(values: Tensor) -> Tensor:
+    """ELU, which may overwrite `values`."""
+    if not values.is_cpu:
+        return nn.functional.elu(values)
+    if values.requires_grad:
+        return _Elu.apply(values)
+    for part in values.split(max(1, CACHE_NUMBERS // values[0].numel())):
+        _elu(part, out=part)
+    return values
+
+
+def _elu(values: Tensor, out: Tensor | None = None) -> Tensor:
+    """On a CPU, `exp2` is four times as fast as the `expm1` inside torch's own."""
+    curve = (values * math.log2(math.e)).exp2_().sub_(1)
+    # Since x <= exp(x) - 1, the middle one of the three is x above 0, and the curve below.
+    return torch.clamp(values.new_zeros(()), values, curve, out=curve if out is None else out)
 
 
 class _Elu(torch.autograd.Function):
-    """On a CPU, `exp2` is four times as fast as the `expm1` inside torch's own."""
-
     @staticmethod
     def forward(ctx: Any, values: Tensor) -> Tensor:
-        result = (values * math.log2(math.e)).exp2_().sub_(1)
-        torch.clamp(values.new_zeros(()), values, result, out=result)  # as x <= exp(x) - 1
-        ctx.save_for_backward(result)
+        ctx.save_for_backward(result := _elu(values))
         return result
 
     @staticmethod

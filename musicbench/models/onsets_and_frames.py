@@ -14,6 +14,7 @@ class OnsetsAndFrames(nn.Module):
 
     sample_rate = 16_000
     hop = 512
+    cpu_windows = 2
     recipe = {"batch_size": 8, "lr": 6e-4, "weight_decay": 0.0, "clip_norm": 3.0}
 
     def __init__(self, outputs: int, width: PositiveInt = 48, frames: PositiveInt = 640) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torchaudio.functional import melscale_fbanks
 
 from musicbench.models.frontends import Stft
-from musicbench.models.long_filters import LongFilters, elu
+from musicbench.models.long_filters import LongFilters, elu_
 
 FFT_SIZE, HOP, BANDS, FRAMES = 1024, 512, 40, 256
 SHORT_FILTERS, LONG_FILTERS, BOTTLENECK, DENSE = 16, 24, 36, 64
@@ -24,6 +24,7 @@ class TempoCnn(nn.Module):
     window = (FRAMES - 1) * HOP + FFT_SIZE
     stretches = tuple(step / 25 for step in range(20, 31))  # "scale and crop": 0.8, 0.84 ... 1.2
     recipe = {"batch_size": 16, "lr": 5e-4, "weight_decay": 0.05}
+    cpu_windows = 16  # each pass reads 55 MB of filters
     mel_filters: Tensor
 
     def __init__(self, outputs: int) -> None:
@@ -102,11 +103,21 @@ def _waves(count: int, length: int, frame_rate: float) -> Tensor:
 class ShortFilters(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.norm = nn.BatchNorm2d(channels, EPSILON)
+        self.norm: Any = nn.BatchNorm2d(channels, EPSILON)
         self.filters = nn.Conv2d(channels, SHORT_FILTERS, (1, 5), padding="same")
 
     def forward(self, features: Tensor) -> Tensor:
-        return elu(self.filters(self.norm(features)))
+        if self.training:
+            return elu_(self.filters(self.norm(features)))
+        # The norm is now a fixed scale and shift, which the filters can absorb. The padding is not
+        # shifted, so the two frames at each edge need a bias of their own.
+        zeros = features.new_zeros(1, features.shape[1], 1, 5)
+        biases = self.filters(self.norm(zeros))
+        scale = self.norm.weight / (self.norm.running_var + EPSILON).sqrt()
+        weights = self.filters.weight * scale[:, None, None]
+        filtered = nn.functional.conv2d(features, weights, biases[0, :, 0, 2], padding="same")
+        filtered[..., [0, 1, -2, -1]] += biases[..., [0, 1, 3, 4]] - biases[..., 2:3]
+        return elu_(filtered)
 
 
 class MultiFilter(nn.Module):

@@ -18,7 +18,7 @@ from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
 
 SILENCE = 1e-4  # a peak of -80 dB: the dither of 16-bit audio is below it
-WINDOWS_AT_ONCE = {"cpu": 8, "cuda": 64}
+CPU_WINDOWS, GPU_WINDOWS = 8, 64  # at once, in inference
 WARM_UP = 0.1  # of all steps
 
 
@@ -43,6 +43,7 @@ class Task(LightningModule, ABC):
         self.scorer, self.settings, self.primary = scorer, settings, primary
         self.sample_rate: int = model.sample_rate
         self.window: int = model.window
+        self.cpu_windows: int = getattr(model, "cpu_windows", CPU_WINDOWS)
         self.stretches: Sequence[float] = getattr(model, "stretches", ())
         self.register_buffer("threshold", torch.tensor(self.thresholds[0], dtype=torch.float64))
         self.validation: Any = nn.ModuleList(ScorerMetric(scorer) for _ in self.thresholds)
@@ -157,7 +158,7 @@ class Task(LightningModule, ABC):
 
     def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
         """The model's output `[windows, ...]`, on the CPU."""
-        at_once = WINDOWS_AT_ONCE.get(self.device.type, 8)
+        at_once = self.cpu_windows if self.device.type == "cpu" else GPU_WINDOWS
 
         def batches() -> Iterator[Tensor]:
             for first in range(0, len(starts), at_once):

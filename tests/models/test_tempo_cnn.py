@@ -27,7 +27,7 @@ def by_conv2d(layer, rows):
 
 
 @pytest.mark.parametrize(
-    ("rows", "lengths", "frames"), [(1, LENGTHS, 256), (35, LENGTHS, 256), (4, (1, 2, 7), 9)]
+    ("rows", "lengths", "frames"), [(1, LENGTHS, 256), (67, LENGTHS, 256), (4, (1, 2, 7), 9)]
 )
 @pytest.mark.parametrize(
     ("precision", "tolerance"), [(torch.float64, 1e-11), (torch.float32, 2e-5)]
@@ -47,7 +47,9 @@ def test_outputs_and_gradients_equal_plain_conv2d(rows, lengths, frames, precisi
 
 def test_elu_equals_torchs_over_the_whole_range():
     values = torch.tensor([-1e30, -100, -1, -1e-6, 0, 1e-6, 1, 100, 1e30])
-    torch.testing.assert_close(long_filters.elu(values), functional.elu(values), atol=2e-7, rtol=0)
+    torch.testing.assert_close(
+        long_filters.elu_(values.clone()), functional.elu(values), atol=2e-7, rtol=0
+    )
 
 
 @torch.no_grad()

@@ -69,13 +69,13 @@ def test_trailing_silence_has_no_vote():
     assert long == pytest.approx(short, abs=1e-6)
 
 
-def test_inference_ignores_seed_batching_and_autocast(task, monkeypatch):
+def test_inference_ignores_seed_batching_and_autocast(task):
     audio = tensor(np.random.default_rng(0).normal(0, 0.1, 30 * 16_000))
     torch.manual_seed(1)
     starts = task.window_starts(len(audio))
     plain = task.eval().logits_at(audio, starts)
     torch.manual_seed(2)
-    monkeypatch.setattr("musicbench.tasks.base.WINDOWS_AT_ONCE", {"cpu": 1})
+    task.cpu_windows = 1
     with torch.autocast("cpu", torch.bfloat16):
         torch.testing.assert_close(task.logits_at(audio, starts), plain, atol=2e-5, rtol=1e-5)
 
