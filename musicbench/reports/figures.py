@@ -54,7 +54,7 @@ def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> F
     colours = (f"C{index}" for index in count())
     for name in history[0]:
         split, _, metric = name.partition("/")
-        if metric:
+        if metric and not np.isnan([row[name] for row in history]).all():
             axes, label = (losses, split) if metric == "loss" else (scores, metric)
             axes.plot(epochs, [row[name] for row in history], ".-", c=next(colours), label=label)
     for axes, label in ((losses, "loss"), (scores, "validation")):

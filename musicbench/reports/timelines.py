@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from musicbench.files import whole
 from musicbench.formats.midi import FAMILIES, FAMILY_SIZE, PEDAL, Notes, families_of
-from musicbench.reports.figures import GREY, ORANGE
+from musicbench.reports.figures import ORANGE
 from musicbench.reports.note_figures import draw_notes
 from musicbench.scoring.tempo import SLOWEST_BPM
 
@@ -35,7 +35,9 @@ def tempogram(
     figure.colorbar(mesh, label="probability", pad=0.01)
     axes.plot(seconds[local > 0], local[local > 0], ".", ms=3, color=ORANGE, label="local tempo")
     if overall:
-        axes.axhline(overall, color=GREY, linestyle="--", label=f"overall: {overall:g} BPM")
+        axes.axhline(
+            overall, color="black", linestyle=":", linewidth=0.6, label=f"overall: {overall:g} BPM"
+        )
     else:
         axes.text(0.5, 0.5, "no tempo", ha="center", transform=axes.transAxes)
     axes.set(xlabel="seconds", ylabel="BPM", yscale="log", yticks=[30, 40, 60, 80, 120, 160, 240])

@@ -115,7 +115,8 @@ class Task(LightningModule, ABC):
         best = max(range(len(scores)), key=lambda index: self.merit(scores[index][self.primary]))
         self.threshold.fill_(self.thresholds[best])
         names = {self.primary, *self.scorer.headline}
-        self.log_dict({f"validation/{name}": scores[best][name] for name in sorted(names)})
+        # NaN where the items cannot support a metric, so that every epoch has the same columns.
+        self.log_dict({f"validation/{n}": scores[best].get(n, math.nan) for n in sorted(names)})
         for metric in self.validation:
             metric.reset()
 
@@ -151,10 +152,11 @@ class Task(LightningModule, ABC):
         """Whether each window holds any sound."""
         return [_is_audible(audio[max(0, start) : start + self.window]) for start in starts]
 
-    def sounding(self, audio: Tensor, places: np.ndarray) -> np.ndarray:
-        """Whether there is any sound in the second around each of these samples, or next to it."""
-        loud = np.array([False, *map(_is_audible, audio.split(self.sample_rate)), False, False])
-        return (loud[:-2] | loud[1:-1] | loud[2:])[places // self.sample_rate]
+    def sounding(self, audio: Tensor, places: np.ndarray, seconds: float = 0.2) -> np.ndarray:
+        """Whether there is sound within `seconds` of each of these samples, or up to twice that."""
+        block = round(seconds * self.sample_rate)
+        loud = np.array([False, *map(_is_audible, audio.split(block)), False, False])
+        return (loud[:-2] | loud[1:-1] | loud[2:])[places // block]
 
     def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
         """The model's output `[windows, ...]`, on the CPU."""

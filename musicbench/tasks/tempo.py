@@ -48,7 +48,7 @@ class Tempo(ClipTask):
         wanted = (centres - self.window / 2).clip(0, max(0, len(audio) - self.window)).astype(int)
         starts, window_of = np.unique(wanted, return_inverse=True)
         probabilities = self.activate(self.logits_at(audio, starts.tolist())).numpy()[window_of]
-        probabilities[~self.sounding(audio, centres.astype(int))] = 0
+        probabilities[~self.sounding(audio, centres.astype(int), seconds=1)] = 0
         return centres / self.sample_rate, probabilities
 
     def decode(self, activation: np.ndarray, threshold: float) -> float:

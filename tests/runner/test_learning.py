@@ -46,18 +46,13 @@ def test_models_learn_real_music(real_data, name):
             {"epoch_steps": 120, "batch_size": 4, "width": 64, "lr": 0.02},
         ),
         (
-            "transcription/synth",
-            "onsets-and-frames",
-            {"epoch_steps": 150, "batch_size": 4, "width": 8, "frames": 48, "lr": 5e-3},
-        ),
-        (
             "transcription/synth@ensemble",
             "harmonic-cnn",
             {"epoch_steps": 150, "width": 16, "lr": 0.015},
         ),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=["tempo-cnn", "lstm", "ensemble"],
 )
 def test_the_other_models_learn(name, model, settings):
     [result] = musicbench.run(name, model=model, settings=settings | {"epochs": 1})
-    assert result.score.low > result.baseline.metrics[result.primary].high, result.score
+    assert result.score.low > result.baseline.metrics[result.primary].high

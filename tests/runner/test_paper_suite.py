@@ -41,7 +41,7 @@ def test_the_pooled_rows_are_means_over_sets_and_over_items(paper, all_generated
     for result in paper[0][3:5]:  # one item wrong in the first set, and none in the second
         with (result.folder / "outcomes.csv").open() as stream:
             rows = [f"{row['id']},{row['reference'].split()[0]}" for row in csv.DictReader(stream)]
-        answers = "\n".join(["id,bpm", rows[0] + "0" * (not sizes), *rows[1:]])
+        answers = "\n".join(["id,bpm", rows[0].replace(",", ",9" if not sizes else ","), *rows[1:]])
         table = write(tmp_path / "answers.csv", answers)
         musicbench.score(result.benchmark, table, data=all_generated, name="other")
         sizes.append(len(rows))

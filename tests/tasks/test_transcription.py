@@ -96,6 +96,22 @@ def test_the_earlier_systems_round_to_whole_frames(model, expected):
     np.testing.assert_allclose(found.tolist(), as_notes(expected).tolist())
 
 
+def test_onsets_and_frames_can_fit_one_phrase():
+    card = {"model": "onsets-and-frames", "options": {"width": 4, "frames": 32}}
+    task, notes = Card(task="transcription", primary="", **card).build(), STRUCK_TWICE[:2]
+    audio = torch.zeros(1, task.window)
+    for onset, *_, velocity, _ in notes.tolist():
+        tone = velocity / 127 * sine(262, 0.4) * np.linspace(1, 0.1, 6400)
+        audio[0, round(16_000 * onset) :][:6400] = torch.tensor(tone)
+    target, optimizer = task.target(notes, 0)[None], torch.optim.Adam(task.parameters(), 0.01)
+    for _ in range(200):
+        optimizer.zero_grad()
+        task.loss(task.hear(audio), target).backward()
+        optimizer.step()
+    found = task.decode(task.activate(task.eval().hear(audio).detach())[0].numpy(), 0.2)
+    assert task.scorer.outcome(notes, found)["note_offset_f1"] == 1
+
+
 def test_the_earlier_systems_have_their_published_sizes():
     parameters = sum(weight.numel() for weight in OnsetsAndFrames(352).parameters())
     assert round(parameters / 1e6, 2) == 26.49
