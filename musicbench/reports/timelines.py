@@ -16,7 +16,7 @@ from musicbench.reports.note_figures import draw_notes
 from musicbench.scoring.tempo import SLOWEST_BPM
 
 MOST_COLUMNS = 600  # the picture has no pixels for more
-ROW_SECONDS, MOST_ROWS = 120, 8
+ROW_SECONDS, MOST_ROWS = 90, 8
 FAMILY_COLOURS = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])
 
 
@@ -58,7 +58,7 @@ def piano_roll(notes: Notes, seconds: float) -> Figure:
     for row, axes in enumerate(figure.subplots(rows, squeeze=False)[:, 0]):
         shown = notes[(notes["offset"] > row * span) & (notes["onset"] < (row + 1) * span)]
         keys, presses = shown[shown["program"] != PEDAL], shown[shown["program"] == PEDAL]
-        bars = draw_notes(axes, keys, edgecolors="none")
+        bars = draw_notes(axes, keys, edgecolors="face", linewidths=0.5)  # or short notes vanish
         if len(families) > 1:
             places = [
                 families.index(FAMILIES[int(each) // FAMILY_SIZE]) for each in keys["program"]

@@ -1,6 +1,7 @@
 """`musicbench predict`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, count
 from pathlib import Path
 from pkgutil import resolve_name
@@ -69,8 +70,7 @@ def predict(
     module.to(engine.device())
     predictions = {}
 
-    def answer(item: str, file: Path) -> dict[str, Any]:
-        samples = torch.from_numpy(decode(file, module.sample_rate))
+    def answer(item: str, file: Path, samples: torch.Tensor) -> dict[str, Any]:
         song = Song(file, samples, module(samples), module)
         row = {"file": str(file), **form.describe(song.prediction)}
         if suffix:
@@ -85,10 +85,11 @@ def predict(
         return row
 
     rows, failures = [], {}
+    queue = zip(files.items(), _decoded_ahead(files.values(), module.sample_rate), strict=True)
     with progress_bar() as bar:
-        for item, file in bar.track(files.items(), description="Predicting"):
+        for (item, file), decoding in bar.track(queue, len(files), description="Predicting"):
             try:
-                rows.append(answer(item, file))
+                rows.append(answer(item, file, torch.from_numpy(decoding.result())))
             except BadFile as fault:
                 failures[str(file)] = InputError(fault.problem)
     if table and predictions:
@@ -96,6 +97,17 @@ def predict(
     if failures:
         raise Incomplete(rows, failures)
     return rows
+
+
+def _decoded_ahead(files: Iterable[Path], sample_rate: int) -> Iterator[Future]:
+    """The next file is decoded while this one is heard."""
+    with ThreadPoolExecutor(1) as decoder:
+        waiting = []
+        for file in files:
+            waiting.append(decoder.submit(decode, file, sample_rate))
+            if len(waiting) > 1:
+                yield waiting.pop(0)
+        yield from waiting
 
 
 def _extras(task: str, **wanted: bool) -> list[Extra]:
