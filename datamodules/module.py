@@ -96,7 +96,8 @@ class BenchmarkDataModule(LightningDataModule):
     def _refuse_absent(self, sources: Sequence[base.Dataset], split: Split, subset: Subset) -> None:
         present = {subset.tracks[item.id].dataset_name for item in subset.items}
         for dataset in (each for each in sources if each.name not in present):
-            reasons = some((f"{item}: {why}" for item, why in subset.excluded.items()), 2)
+            own = (i for i in subset.excluded if len(sources) == 1 or i.startswith(dataset.name))
+            reasons = some((f"{item}: {subset.excluded[item]}" for item in own), 2)
             raise InputError(
                 f"{dataset.home} holds no usable {split} item for {self.benchmark.name}"
                 f"{f' ({reasons})' if reasons else ''}. To get them: {dataset.how_to_get}"

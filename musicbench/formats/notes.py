@@ -25,9 +25,10 @@ ROLES = {
     "onset": "onset|start",
     "offset": "offset|end",
     "duration": "dur|length",
-    "pitch": "pitch(?!.?bend)|note$|freq|hz|midi",
-    "velocity": "vel",
-    "program": "program",
+    "pitch": "pitch(?!.?bend)|note(.?num\\w*)?$|freq|hz|midi(?!.?(vel|prog|chan|track|file))",
+    "velocity": "(midi.?)?vel",
+    "program": "(midi.?)?program",
+    "is_drum": "(is.?)?drums?$",
 }
 
 
@@ -51,6 +52,9 @@ class NoteForm(Form[Notes]):
         pitches = _pitch(pitches) if _is_in_hertz(pitches, pitch_name) else pitches
         velocities = columns.get("velocity", np.full(len(onsets), np.nan))
         programs = columns.get("program", np.zeros(len(onsets)))
+        programs = np.where(columns.get("is_drum", 0), DRUMS, programs)
+        if not 0 <= pitches.min() <= pitches.max() < 128 and "midi" in pitch_name:
+            raise ValueError("a MIDI pitch must be from 0 to 127")
         if not np.isin(programs, range(DRUMS + 1)).all():
             raise ValueError(
                 f"a program must be a whole number from 0 to 127, or {DRUMS} for drums"
@@ -127,10 +131,22 @@ def _by_header(text: str) -> tuple[dict[str, np.ndarray], str] | None:
             if any(len(row) <= max(places.values()) for row in rows):
                 raise ValueError(f"a line has fewer cells than the header {line!r}")
             columns = {
-                r: np.array([number(row[i].strip(' "')) for row in rows]) for r, i in places.items()
+                r: np.array([_cell(row[i], names[i]) for row in rows]) for r, i in places.items()
             }
             return columns, names[places["pitch"]]
     return None
+
+
+def _cell(text: str, column: str) -> float:
+    text = text.strip(' "')
+    try:
+        return (
+            {"true": 1, "false": 0}[text.lower()]
+            if text.isalpha() and "drum" in column
+            else number(text)
+        )
+    except (KeyError, ValueError):
+        raise ValueError(f"{text!r} in the column {column} is not a number") from None
 
 
 def _pitch(hertz: Any) -> Any:
@@ -141,9 +157,11 @@ def _pitch(hertz: Any) -> Any:
 
 def _is_in_hertz(values: np.ndarray, column_name: str) -> bool:
     """mir_eval's files give Hz and MAPS's give MIDI numbers, and both are called `.txt`."""
+    if "midi" in column_name:
+        return False
     if values.max() > 127 or re.search(r"hz|freq", column_name):
         return True
-    if "midi" in column_name or (not (values % 1).any() and set(values) - {55, 110}):
+    if not (values % 1).any() and set(values) - {55, 110}:
         return False
     if (abs(_pitch(values) - _pitch(values).round()) < 0.1).all():
         return True

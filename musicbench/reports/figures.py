@@ -43,7 +43,7 @@ def draw_figures(
     (folder / "figures").mkdir()
     caveats = f" ({', '.join(result.caveats)})" if result.caveats else ""
     for name, figure in figures.items():
-        figure.suptitle(f"{result.system} on {result.benchmark}{caveats}")
+        figure.suptitle(f"{result.system} on {result.benchmark}{caveats}", wrap=True)
         figure.savefig(folder / "figures" / f"{name}.png", dpi=110)
 
 

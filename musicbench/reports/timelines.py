@@ -1,6 +1,7 @@
 """Pictures of one recording's prediction over time."""
 
 import math
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,16 @@ def tempogram(
     tempi = SLOWEST_BPM - 0.5 + np.arange(probabilities.shape[1] + 1)
     mesh = axes.pcolormesh(times, tempi, shown.T, cmap="Blues", vmin=0, vmax=shown.max() or 1)
     figure.colorbar(mesh, label="probability", pad=0.01)
-    axes.plot(seconds[local > 0], local[local > 0], ".", ms=3, color=ORANGE, label="local tempo")
+    axes.plot(
+        seconds[local > 0],
+        local[local > 0],
+        "o",
+        ms=4 if len(local) < 200 else 2,
+        color=ORANGE,
+        mec="white",
+        mew=0.4,
+        label="local tempo",
+    )
     if overall:
         axes.axhline(
             overall, color="black", linestyle=":", linewidth=0.6, label=f"overall: {overall:g} BPM"
@@ -54,7 +64,7 @@ def piano_roll(notes: Notes, seconds: float) -> Figure:
     figure = Figure((12, 1 + 2.6 * rows))
     # Fixed margins: working them out would take longer than transcribing a short piece.
     inch = 1 / figure.get_figheight()
-    figure.subplots_adjust(0.06, 0.55 * inch, 0.86, 1 - 0.5 * inch, hspace=0.15)
+    figure.subplots_adjust(0.06, 0.55 * inch, 0.83, 1 - 0.5 * inch, hspace=0.15)
     for row, axes in enumerate(figure.subplots(rows, squeeze=False)[:, 0]):
         shown = notes[(notes["offset"] > row * span) & (notes["onset"] < (row + 1) * span)]
         keys, presses = shown[shown["program"] != PEDAL], shown[shown["program"] == PEDAL]
@@ -74,15 +84,16 @@ def piano_roll(notes: Notes, seconds: float) -> Figure:
         legend += [Patch(color=c, label=n) for c, n in zip(FAMILY_COLOURS, families, strict=False)]
     else:
         figure.colorbar(
-            bars, figure.add_axes((0.88, 0.55 * inch, 0.012, 2 * inch)), label="velocity"
+            bars, figure.add_axes((0.85, 0.55 * inch, 0.012, 2 * inch)), label="velocity"
         )
     figure.legend(
-        handles=legend, loc="upper left", bbox_to_anchor=(0.86, 1 - 0.4 * inch), frameon=False
+        handles=legend, loc="upper left", bbox_to_anchor=(0.83, 1 - 0.4 * inch), frameon=False
     )
     return figure
 
 
 def save(figure: Figure, title: str, path: Path) -> None:
     figure.axes[0].set_title(title, parse_math=False)
-    with whole(path) as scratch:
+    with whole(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
         figure.savefig(scratch, dpi=110)

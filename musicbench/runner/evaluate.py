@@ -35,7 +35,9 @@ def evaluate(
     card, _ = load_checkpoint(path)
     folder, weights = data_folder(data), checksum(path)
     plan = make_plan(targets, folder, card.tasks, training=False)
-    name = f"{card.model}-{weights[:8]}" if name is None else name
+    if name is None:
+        label = f"-{path.stem}" if not card.heard.itemised and path.stem.isalnum() else ""
+        name = f"{card.model}{label}-{weights[:8]}"
     jobs = []
     for benchmark in plan.benchmarks:
         dataset = plan.datasets[benchmark.dataset]

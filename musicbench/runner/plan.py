@@ -59,10 +59,17 @@ def make_plan(
     if not servable:
         raise InputError(f"Only generated music has {some(targets)}. Name its benchmark outright.")
     if lacking := [dataset for dataset in absent if dataset in needed or not runnable]:
-        where = f"Found no folder with audio in {data} for" if data else "Give --data for"
+        if len(absent) < len(datasets):  # name what blocks everything, not each optional test set
+            lacking = [d for d in lacking if all(d.name in n for n in needs.values())] or lacking
+        where = (
+            f"Found no folder with audio and annotations in {data} for"
+            if data
+            else "Give --data for"
+        )
+        hint = f" --data takes the folder that holds one subfolder a dataset.{better_folder(data)}"
         raise InputError(
-            f"{where} these datasets. It takes the folder that holds one subfolder a dataset."
-            f"{better_folder(data)}\n" + _how_to_get(lacking)
+            f"{where} these datasets.{hint * (len(absent) == len(datasets))}\n"
+            + _how_to_get(lacking)
         )
     return Plan(runnable, datasets, absent)
 

@@ -17,7 +17,7 @@ from musicbench.progress import progress_bar
 from musicbench.registry import TASKS
 from musicbench.runner import engine
 from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
-from musicbench.runner.extras import Extra, Song
+from musicbench.runner.extras import CLICKS, Extra, Song
 
 # Formats that cannot be decoded are taken too, so that each is named and not passed over.
 ANY_AUDIO = (*AUDIO_SUFFIXES, ".m4a", ".aac", ".wma", ".mp4", ".webm")
@@ -115,7 +115,7 @@ def _extras(task: str, **wanted: bool) -> list[Extra]:
     for name in names:
         if name not in offered:
             others = " or ".join(other for other, entry in TASKS.items() if name in entry.extras)
-            raise InputError(f"--{name} needs a {others} checkpoint, and this one is for {task}.")
+            raise InputError(f"--{name} is for {others}, not for {task}.")
     return [resolve_name(offered[name]) for name in names]
 
 
@@ -125,6 +125,7 @@ def _audio_files(given: Sequence[PathLike]) -> list[Path]:
         if not path.exists():
             raise BadFile(path, "no such file.")
         inside = [file for file in walk(path) if file.suffix.lower() in ANY_AUDIO]
+        inside = [file for file in inside if not file.name.endswith(CLICKS.suffixes)]  # our own
         files += inside if path.is_dir() else [path]
     if not files:
         raise InputError(

@@ -18,6 +18,7 @@ from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
 
 SILENCE = 1e-4  # a peak of -80 dB: the dither of 16-bit audio is below it
+BACKGROUND = 1e-3  # 60 dB under a recording's peak lies its hiss, which holds no events
 CPU_WINDOWS, GPU_WINDOWS = 8, 64  # at once, in inference
 WARM_UP = 0.1  # of all steps
 
@@ -150,12 +151,13 @@ class Task(LightningModule, ABC):
 
     def audible(self, audio: Tensor, starts: Sequence[int]) -> list[bool]:
         """Whether each window holds any sound."""
-        return [_is_audible(audio[max(0, start) : start + self.window]) for start in starts]
+        return [_peak(audio[max(0, start) : start + self.window]) >= SILENCE for start in starts]
 
     def sounding(self, audio: Tensor, places: np.ndarray, seconds: float = 0.2) -> np.ndarray:
         """Whether there is sound within `seconds` of each of these samples, or up to twice that."""
         block = round(seconds * self.sample_rate)
-        loud = np.array([False, *map(_is_audible, audio.split(block)), False, False])
+        peaks = np.array([0, *map(_peak, audio.split(block)), 0, 0])
+        loud = peaks >= max(SILENCE, BACKGROUND * peaks.max())
         return (loud[:-2] | loud[1:-1] | loud[2:])[places // block]
 
     def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
@@ -230,8 +232,8 @@ def overlapping_starts(total: int, length: int) -> list[int]:
     return np.linspace(0, last, math.ceil(2 * last / length) + 1).astype(int).tolist()
 
 
-def _is_audible(audio: Tensor) -> bool:
-    return bool(torch.linalg.vector_norm(audio, math.inf) >= SILENCE)
+def _peak(audio: Tensor) -> float:
+    return float(torch.linalg.vector_norm(audio, math.inf))
 
 
 def _cut(audio: Tensor, start: int, length: int) -> Tensor:

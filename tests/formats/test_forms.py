@@ -157,3 +157,15 @@ def test_ids_are_never_guessed():
     assert match_ids(["1.5", "take-1.2"], ["15", "take-12"]) == [None, None]
     assert match_ids(["tune_basic_pitch.mid", "a/x_basic_pitch.mid"], known) == ["tune", "a/x"]
     assert short_ids(["a/x.wav", "b/x.wav", "b/A. B.wav"]) == ["a/x", "b/x", "A. B"]
+
+
+def test_note_columns_go_by_their_whole_names():
+    header = "onset,offset,midi_velocity,midi_program,midi_note,is_drum\n"
+    notes = NoteForm().from_text(header + "0,1,90,24,60,False\n1,2,80,0,36,True\n")
+    assert notes.tolist() == [(0, 1, 60, 90, 24), (1, 2, 36, 80, 128)]
+    for row, message in {
+        "0,1,90,0,130,0": "0 to 127",
+        "0,1,,0,60,0": "column midi_velocity",
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            NoteForm().from_text(header + row)

@@ -54,7 +54,7 @@ def test_clicks_sound_at_the_stored_beats_over_the_users_own_channels(
 
 def test_an_extra_of_another_task_is_refused_and_none_is_replaced(trained, tmp_path):
     song, tempo = save(tmp_path / "a.wav", sine(440, 1)), trained["tempo/gtzan"].folder
-    with pytest.raises(InputError, match="--clicks needs a beat checkpoint"):
+    with pytest.raises(InputError, match="--clicks is for beat"):
         musicbench.predict(song, checkpoint=tempo, clicks=True)
     write(tmp_path / "out/a.tempogram.png", "mine")
     with pytest.raises(InputError, match=r"a\.tempogram\.png"):

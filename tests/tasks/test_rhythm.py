@@ -108,9 +108,9 @@ class HearsImpulses(nn.Module):
         return torch.where(loud.mT > 0.5, 4.0, -4.0).expand(-1, -1, 2)
 
 
-def test_no_beat_drifts_doubles_or_falls_in_a_silent_gap_over_ten_minutes():
+def test_no_beat_drifts_doubles_or_falls_in_a_gap_of_hiss_over_ten_minutes():
     times = np.concatenate([np.arange(1, 300, 0.52), np.arange(330, 599, 0.4)])
     task = Beat(HearsImpulses(), scorer_for("beat"), Training(), "beat_f1")
-    found = task(torch.from_numpy(impulses(times, 600)))[:, 0]
+    found = task(torch.from_numpy(impulses(times, 600)) + 5e-4 * torch.rand(9_600_000))[:, 0]
     beside_gap = (abs(found - 300.2) < 0.25) | (abs(found - 329.7) < 0.25)
     np.testing.assert_allclose(found[~beside_gap], times, atol=0.011)
