@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 import pytest
 
 from musicbench.benchmark import benchmarks, find_benchmark, published
+from musicbench.datamodules.locate import open_dataset
 from musicbench.files import walk
 from musicbench.registry import DATASETS, MODELS, TASKS
 from tests.helpers import ROOT
@@ -78,7 +79,8 @@ def test_the_registry_and_the_suites_name_things_that_exist():
     assert all(resolve_name(target).name == name for name, target in DATASETS.items())
     for benchmark in benchmarks().values():
         task = TASKS[benchmark.task]
-        assert benchmark.dataset in DATASETS
+        assert {*benchmark.datasets} <= {*DATASETS}
         assert not task.module or benchmark.task in MODELS[task.default_model].tasks
-        assert benchmark.primary in resolve_name(task.scorer).headline
+        scorer = open_dataset(benchmark.dataset, None).scorer(benchmark.task)
+        assert benchmark.primary in scorer.headline
     assert all(find_benchmark(name) for figure in published() for name in figure.beside)

@@ -9,7 +9,7 @@ from tests.helpers import cli, write
 
 
 def test_list_counts_what_is_there(generated):
-    found = {row["name"]: row["tracks"] for row in musicbench.data.list(generated)}
+    found = {row["name"]: row["tracks"] for row in musicbench.data.list(generated) if row["tracks"]}
     assert found == {
         "extended-ballroom": 30,
         "gtzan": 24,
@@ -18,6 +18,7 @@ def test_list_counts_what_is_there(generated):
         "maestro-v2": 9,
         "maps": 10,
         "synth": 640,
+        "synth-ensemble": 640,
     }
 
 
@@ -54,7 +55,8 @@ def test_check_tells_missing_from_corrupt(tmp_path):
 def test_a_damaged_index_is_reported_by_list_and_check(tmp_path):
     index = write(tmp_path / "extended-ballroom/extendedballroom_v1.1.xml", "<ballroom><Waltz>")
     assert list(musicbench.data.check(data=tmp_path)[0]["corrupt"]) == [str(index)]
-    assert str(index) in musicbench.data.list(tmp_path)[0]["problem"]
+    [problem] = [row["problem"] for row in musicbench.data.list(tmp_path) if row["problem"]]
+    assert str(index) in problem
 
 
 def test_checking_nothing_does_not_pass(tmp_path):

@@ -170,7 +170,7 @@ def suite_section(table: "SuiteTable") -> Section:
             rows.append(label | {"system": each.system, **cells, "notes": ", ".join(each.notes)})
         quoted = {name: figure(x) for name, x in getattr(table.published, pooling).items()}
         rows.append(label | {"system": table.published.system, **quoted, "notes": "quoted"})
-    about = f"In the average each test set weighs the same; combined, each"
+    about = "In the average each test set weighs the same; combined, each"
     return Section(table.suite, f"{about} item does. 95% intervals are in brackets.", rows)
 
 

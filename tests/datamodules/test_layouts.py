@@ -7,6 +7,7 @@ import pytest
 from musicbench.datamodules.irmas import Irmas
 from musicbench.datamodules.locate import open_dataset
 from musicbench.errors import BadFile
+from musicbench.formats.midi import pitched
 from musicbench.registry import DATASETS
 from tests import releases
 from tests.helpers import save, sine, write
@@ -116,7 +117,7 @@ def test_somebodys_output_in_a_datasets_folder_is_never_taken_for_its_references
     piece = "MAPS_MUS-deb_menu_ENSTDkCl"
     releases.midi_file(maps / f"predictions/{piece}.mid", [(0, 1, 60, 80)])
     write(gtzan / "mine/gtzan_jazz_00085.bpm", "55")
-    assert len(open_dataset("maps", tmp_path).track(piece).notes) == 13
+    assert len(pitched(open_dataset("maps", tmp_path).track(piece).notes)) == 13
     assert open_dataset("gtzan", tmp_path).track("jazz.00085").tempo == 110
     write(gtzan / "tempo/gtzan_jazz_00085.bpm", "55")
     with pytest.raises(BadFile, match="differs from"):

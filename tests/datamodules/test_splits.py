@@ -11,6 +11,7 @@ from musicbench.benchmark import SPLITS, benchmarks, find_benchmark
 from musicbench.datamodules.locate import open_dataset
 from musicbench.datamodules.splits import annotated, select, with_audio
 from musicbench.errors import InputError
+from musicbench.formats.midi import pitched
 from tests import releases
 from tests.helpers import save, sine, write
 
@@ -110,7 +111,7 @@ def test_the_whole_maestro_index_and_a_real_pedalled_performance(samples):
     chosen = select(benchmarks()["transcription/maestro"], dataset)
     assert [len(entries) for entries in chosen.values()] == [962, 137, 177]
     [played] = [name for name, entry in dataset.entries.items() if entry.files["notes"].exists()]
-    notes = dataset.track(played).notes
+    notes = pitched(dataset.track(played).notes)
     keys = pretty_midi.PrettyMIDI(str(dataset.entries[played].files["notes"])).instruments[0].notes
     assert notes["onset"].tolist() == sorted(note.start for note in keys)
     assert np.sum(notes["offset"] - notes["onset"]) > 1.5 * sum(note.duration for note in keys)

@@ -9,6 +9,7 @@ from musicbench.datamodules.synth.dataset import Synth, piece
 from musicbench.datamodules.synth.render import render
 from musicbench.datamodules.synth.sounds import SAMPLE_RATE, TIMBRES
 from musicbench.files import digest
+from musicbench.formats.midi import pitched
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def test_labels_agree_with_each_other(tracks):
         assert places.max() == (3 if track.genre == "waltz" else 4)
         tonic, mode = mir_eval.key.split_key_string(track.key)
         scale = {"major": {0, 2, 4, 5, 7, 9, 11}, "minor": {0, 2, 3, 5, 7, 8, 10}}[mode]
-        assert set((track.notes["pitch"] - tonic) % 12) <= scale
+        assert set((pitched(track.notes)["pitch"] - tonic) % 12) <= scale
         assert mode in track.tags
         assert (track.notes["offset"] > track.notes["onset"]).all()
 

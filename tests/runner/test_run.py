@@ -90,7 +90,7 @@ def test_test_items_choose_neither_epoch_nor_threshold(tmp_path):
 
 
 def test_a_cap_on_hours_shortens_training_but_never_the_test(generated, capsys):
-    result = run_genre(generated, settings=TINY | {"train_hours": 10 / 3600})
+    result = run_genre(generated, settings=TINY | {"train_hours": 20 / 3600})
     assert "train: 3 items" in capsys.readouterr().err and result.items == 9
 
 
@@ -139,7 +139,9 @@ def test_one_failed_benchmark_does_not_stop_the_others(tmp_path):
     write(next(releases.maps(tmp_path / "data").glob("ENSTDkCl/MUS/*.mid")), "MThd")
     done = cli("run", "--all", "--data", "data", "--json", *as_flags(TINY))
     assert done.returncode == 1
-    assert [r["benchmark"] for r in json.loads(done.stdout)] == ["tempo/gtzan", "genre/gtzan"]
+    assert [r["benchmark"] for r in json.loads(done.stdout)] == [
+        f"{task}/gtzan" for task in ("tempo", "genre", "beat")
+    ]
     assert "ENSTDkCl.mid: cannot be read as MIDI" in done.stderr
     assert "irmas: musicbench data download irmas" in done.stderr
     assert "Traceback" not in done.stderr

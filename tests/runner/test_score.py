@@ -63,7 +63,7 @@ def test_every_task_in_both_forms_with_perfect_and_empty_predictions(tmp_path, t
         result = musicbench.score(target, gappy, name="gappy", **options)
         assert result.baseline.metrics[result.primary].value < 0.9 < result.score.value < 1
         assert np.isfinite([list(dict(each).values()) for each in result.metrics.values()]).all()
-        assert len(list(result.folder.glob("figures/*.png"))) == 1
+        assert len(list(result.folder.glob("figures/*.png"))) == 1 + (task == "tempo")
         assert musicbench.score(target, result.folder, **options).metrics == result.metrics
 
 
