@@ -55,7 +55,9 @@ class TempoCnn(nn.Module):
 
     def survey(self, batches: Iterable[Tensor]) -> dict[str, Tensor]:
         """A recording's windows share one scale."""
-        return {"peak": torch.stack([self.mel(windows).max() for windows in batches]).max()}
+        # As floats: a small tensor kept from each batch would pin a gigabyte of freed memory.
+        peak = max(self.mel(windows).max().item() for windows in batches)
+        return {"peak": self.mel_filters.new_tensor(peak)}
 
     def forward(
         self, audio: Tensor, stretch: Tensor | None = None, peak: Tensor | None = None
