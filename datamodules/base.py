@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from mirdata import core
 
-from musicbench.audio.cache import cached_array
+from musicbench.audio.cache import cached_copy
 from musicbench.audio.decode import AUDIO_SUFFIXES, decode
 from musicbench.datamodules.download import Remote, install
 from musicbench.errors import BadFile, InputError, unknown
@@ -264,4 +264,4 @@ def the_one(copies: Sequence[Path]) -> Path:
 def cached_notes(path: Path) -> Notes:
     """A reference, read once: parsing all of MAESTRO takes minutes."""
     key = digest(content_hash(path), "with programs, drums and the pedal")
-    return np.load(cached_array("notes", key, lambda: NoteForm().read_reference(path)))
+    return cached_copy("notes", key, lambda: NoteForm().read_reference(path))

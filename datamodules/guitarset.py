@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from musicbench.audio.cache import cached_array
+from musicbench.audio.cache import cached_copy
 from musicbench.datamodules.base import Dataset, Entry, by_stem
 from musicbench.datamodules.download import Remote
 from musicbench.errors import reading
@@ -40,7 +40,7 @@ def guitar_notes(path: Path) -> Notes:
         notes["program"] = GUITAR
         return np.sort(notes, order=["onset", "pitch"])
 
-    return np.load(cached_array("notes", digest(content_hash(path), "guitarset, rule 1"), read))
+    return cached_copy("notes", digest(content_hash(path), "guitarset, rule 1"), read)
 
 
 class GuitarSet(Dataset):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from musicbench.audio.cache import cached_array
+from musicbench.audio.cache import cached_copy
 from musicbench.datamodules.base import Dataset, Entry, by_stem
 from musicbench.datamodules.download import Remote
 from musicbench.errors import BadFile, reading, some
@@ -41,7 +41,7 @@ def label_notes(path: Path) -> Notes:
                 raise ValueError("it has no notes")
             return np.sort(as_notes(map(_note, rows)), order=["onset", "pitch"])
 
-    return np.load(cached_array("notes", digest(content_hash(path), "musicnet, rule 1"), read))
+    return cached_copy("notes", digest(content_hash(path), "musicnet, rule 1"), read)
 
 
 def _cells(path: Path, columns: Sequence[str]) -> list[list[str]]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
-from musicbench.audio.cache import cached_array
+from musicbench.audio.cache import cached_copy
 from musicbench.audio.decode import AUDIO_SUFFIXES
 from musicbench.datamodules.base import Dataset, Entry
 from musicbench.datamodules.download import Remote
@@ -73,7 +73,7 @@ def mix_notes(metadata: Path) -> Notes:
     def read() -> Notes:
         return np.sort(np.concatenate(list(map(_stem_notes, stems))), order=["onset", "pitch"])
 
-    return np.load(cached_array("notes", digest(contents, "slakh, rule 2"), read))
+    return cached_copy("notes", digest(contents, "slakh, rule 2"), read)
 
 
 def _stem_notes(stem: Stem) -> Notes:

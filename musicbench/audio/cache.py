@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from musicbench.audio.decode import decode
 from musicbench.files import cache_folder, content_hash, digest, whole
 
 DECODING = "no seeks, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
+_PARSING = Lock()
 
 
 @dataclass(frozen=True)
@@ -29,25 +31,36 @@ class CachedAudio:
         """`length` samples from `start`, with zeros past the end. By default, all of them."""
         window = np.zeros(self.samples if length is None else length, dtype=np.float32)
         # Mapped anew each time: a lasting map would count every page read as this process's memory.
-        part = np.load(self.entry, mmap_mode="r")[start : start + len(window)]
+        part = mapped(self.entry)[start : start + len(window)]
         window[: len(part)] = part
         return window
+
+
+def mapped(entry: Path) -> np.ndarray:
+    # NumPy reads the header with `ast`, which in Python 3.11 can fail if two threads are in it.
+    with _PARSING:
+        return np.load(entry, mmap_mode="r")
 
 
 def cache_audio(path: Path, sample_rate: int) -> CachedAudio:
     source_hash = content_hash(path)
     key = digest(source_hash, sample_rate, DECODING)
     entry = cached_array("audio", key, lambda: decode(path, sample_rate))
-    return CachedAudio(entry, len(np.load(entry, mmap_mode="r")), sample_rate, source_hash)
+    return CachedAudio(entry, len(mapped(entry)), sample_rate, source_hash)
 
 
 def cached_array(kind: str, key: str, compute: Callable[[], np.ndarray]) -> Path:
     """The `.npy` file that holds `compute()`. It is written if absent or cut short."""
     entry = cache_folder() / kind / key[:2] / f"{key}.npy"
     try:
-        np.load(entry, mmap_mode="r")
+        mapped(entry)
     except (FileNotFoundError, EOFError, ValueError):
         array = compute()
         with whole(entry) as scratch:
             np.save(scratch, array)
     return entry
+
+
+def cached_copy(kind: str, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """The same array, in memory."""
+    return np.array(mapped(cached_array(kind, key, compute)))

@@ -1,5 +1,7 @@
 import shutil
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -39,3 +41,19 @@ def test_a_window_is_padded_and_costs_only_its_own_memory(tmp_path):
     tracemalloc.stop()
     assert window.tolist() == [0.5, 0.5, 0, 0]
     assert peak < 1_000_000
+
+
+def test_no_two_threads_parse_a_header_at_once(tmp_path, monkeypatch):
+    song, inside, load = save(tmp_path / "a.wav", sine(440, 1)), [], np.load
+
+    def slow_load(*given, **options):
+        inside.append(None)
+        time.sleep(0.01)
+        crowd = len(inside)
+        inside.pop()
+        assert crowd == 1
+        return load(*given, **options)
+
+    monkeypatch.setattr(np, "load", slow_load)
+    with ThreadPoolExecutor(4) as pool:
+        assert {each.samples for each in pool.map(cache_audio, [song] * 8, [8000] * 8)} == {8000}
