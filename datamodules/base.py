@@ -60,8 +60,11 @@ class Track(core.Track):
         """Read an annotation from its file. None if this track has none."""
         if name.startswith("_") or name not in self._readers:
             raise AttributeError(f"A track of this dataset has no {name!r}.")
-        path = self._entry.files.get(name)
+        path = self.file(name)
         return self._readers[name](path) if path and path.is_file() else None
+
+    def file(self, name: str) -> Path | None:
+        return self._entry.files.get(name)
 
     @property
     def audio(self) -> tuple[np.ndarray, int]:
@@ -96,6 +99,8 @@ class Dataset(core.Dataset, ABC):
     by_hand: str | None = None
     """How to get what cannot be downloaded."""
     synthetic = False
+    built_in = False
+    """Whether it is generated on demand, and so needs no data folder."""
 
     def __init__(self, data_home: PathLike) -> None:
         self.home = Path(data_home).absolute()

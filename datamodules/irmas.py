@@ -7,6 +7,7 @@ Groups are the recordings that clips were cut from.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from musicbench.datamodules.base import Dataset, Entry, by_stem
@@ -72,3 +73,25 @@ class Irmas(Dataset):
                     "instruments": texts.get(stem, path.with_suffix(".txt")),
                 }
                 yield Entry(stem, excerpt[1], paths, {"split": "test"})
+
+
+class IrmasStandIn(Irmas):
+    """What `benchmarks/stand_in.py` plays from sound fonts. It has mixtures to validate on."""
+
+    name = "irmas-stand-in"
+    about = "IRMAS's classes and layout, played from three sound fonts"
+    size = 1866 + 240 + 600
+    licence = "That of the sound fonts"
+    bibtex = "@misc{musicbench, title = {musicbench}, note = {The IRMAS stand-in, version 1}}"
+    remotes = {}
+    synthetic = True
+    family = name
+
+    @property
+    def how_to_get(self) -> str:
+        return "In a checkout of musicbench: python benchmarks/stand_in.py DIR"
+
+    def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
+        for entry in super().scan(files):
+            validates = entry.files["audio"].parent.name == "IRMAS-ValidationData"
+            yield replace(entry, facts={"split": "validation"}) if validates else entry

@@ -1,10 +1,10 @@
 """Finding a dataset in the user's data folder."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
+from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
 from musicbench.errors import InputError
 from musicbench.files import PathLike
@@ -40,12 +40,10 @@ def open_dataset(name: str, data: Path | None) -> Dataset:
     return candidates[0] if candidates else kind(data / kind.name)
 
 
-def annotated_among(names: Sequence[str], data: Path | None) -> list[Dataset]:
-    """Those of the datasets whose annotations are in `data`."""
-    datasets = (open_dataset(name, data) for name in names)
-    return [
-        each for each in datasets if all(map(Path.is_file, each.required_files())) and each.entries
-    ]
+def datasets_to_test(benchmark: Benchmark, data: Path | None) -> list[Dataset]:
+    """Its own, and for the trivial baseline those that train, if their annotations are there."""
+    own, *others = (open_dataset(name, data) for name in benchmark.datasets)
+    return [own, *(d for d in others if all(map(Path.is_file, d.required_files())) and d.entries)]
 
 
 def better_folder(data: Path | None) -> str:

@@ -9,7 +9,8 @@ from torch.utils.data import DataLoader
 
 from musicbench.benchmark import Benchmark, Split
 from musicbench.datamodules import base
-from musicbench.datamodules.splits import Subset, annotated, at_most, with_audio
+from musicbench.datamodules.hearing import hearing
+from musicbench.datamodules.splits import Subset, annotated, at_most, with_audio, without
 from musicbench.datamodules.windows import Learner, RandomWindows, Recordings
 from musicbench.errors import InputError, some
 from musicbench.progress import usable_cores
@@ -23,6 +24,7 @@ class Consumer(Learner, Protocol):
     scorer: Scorer
     settings: Training
     sample_rate: int
+    features: str | None
 
 
 class BenchmarkDataModule(LightningDataModule):
@@ -59,7 +61,11 @@ class BenchmarkDataModule(LightningDataModule):
             for dataset in sources:
                 dataset.prepare_audio()
             hours = getattr(self.task.settings, f"{split}_hours", None)
-            subset = with_audio(at_most(subset, hours) if hours else subset, self.task.sample_rate)
+            degradation = self.benchmark.degradation if split == "test" else None
+            hear = hearing(self.task.sample_rate, self.task.features, degradation)
+            subset = with_audio(at_most(subset, hours) if hours else subset, hear)
+            if split != "test" and self.benchmark.test.share != (0, 1):
+                subset = self._without_copies_of_test_items(subset)
             if not (hours and subset.items):  # a cap may leave a dataset out
                 self._refuse_absent(sources, split, subset)
             self.subsets[split] = subset
@@ -92,6 +98,14 @@ class BenchmarkDataModule(LightningDataModule):
 
     def predict_dataloader(self) -> DataLoader:
         return self._recordings("test")
+
+    def _without_copies_of_test_items(self, subset: Subset) -> Subset:
+        """Where the split is ours, a file that a release holds twice may fall on both sides."""
+        tested = {audio.source_hash: item for item, audio in self.subset("test").audio.items()}
+        twins = {item: tested.get(audio.source_hash) for item, audio in subset.audio.items()}
+        return without(
+            subset, {i: f"is a copy of the test item {t}." for i, t in twins.items() if t}
+        )
 
     def _refuse_absent(self, sources: Sequence[base.Dataset], split: Split, subset: Subset) -> None:
         present = {subset.tracks[item.id].dataset_name for item in subset.items}

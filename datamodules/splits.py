@@ -1,10 +1,11 @@
 """A benchmark's definition applied to its datasets: which items train, validate and test."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
-from musicbench.audio.cache import CachedAudio, cache_audio
+from musicbench.audio.cache import CachedAudio
 from musicbench.audio.decode import stated_seconds
 from musicbench.benchmark import SPLITS, Benchmark, Selection, Split
 from musicbench.datamodules.base import Dataset, Entry, Track
@@ -42,7 +43,7 @@ def select(benchmark: Benchmark, dataset: Dataset) -> dict[Split, list[Entry]]:
         split: {
             entry.id: entry
             for selection in _selections(benchmark, split, dataset)
-            for entry in _take(selection, dataset)
+            for entry in _take(selection, dataset, benchmark.task)
         }
         for split in SPLITS
     }
@@ -87,15 +88,22 @@ def at_most(subset: Subset, hours: float) -> Subset:
     return replace(subset, items=[item for item in subset.items if item.id in taken])
 
 
-def with_audio(subset: Subset, sample_rate: int) -> Subset:
+def without(subset: Subset, reasons: Mapping[str, str]) -> Subset:
+    return replace(
+        subset,
+        items=[item for item in subset.items if item.id not in reasons],
+        audio={item: audio for item, audio in subset.audio.items() if item not in reasons},
+        excluded={**subset.excluded, **reasons},
+    )
+
+
+def with_audio(subset: Subset, hear: Callable[[Track], CachedAudio]) -> Subset:
     """Decode what the cache lacks. Items whose audio is missing or damaged are excluded by name."""
 
     def load(item: Item) -> CachedAudio | BadFile:
         track = subset.tracks[item.id]
-        if not track.audio_path.is_file():
-            return BadFile(track.audio_path, "is missing.")
         try:
-            audio = cache_audio(track.audio_path, sample_rate)
+            audio = hear(track)
             track.check_length(audio.seconds)
         except BadFile as fault:
             return fault
@@ -110,13 +118,7 @@ def with_audio(subset: Subset, sample_rate: int) -> Subset:
                 warn(f"{outcome} It is left out.")
         else:
             audio[item.id] = outcome
-    return replace(
-        subset,
-        items=[item for item in subset.items if item.id in audio],
-        excluded=subset.excluded | faults,
-        partial=subset.partial or bool(faults),
-        audio=audio,
-    )
+    return without(replace(subset, audio=audio, partial=subset.partial or bool(faults)), faults)
 
 
 def _selections(benchmark: Benchmark, split: Split, dataset: Dataset) -> list[Selection]:
@@ -131,12 +133,31 @@ def _matching(selection: Selection, dataset: Dataset) -> list[Entry]:
     ]
 
 
-def _take(selection: Selection, dataset: Dataset) -> list[Entry]:
+def _take(selection: Selection, dataset: Dataset, task: str) -> list[Entry]:
     entries = _matching(selection, dataset)
-    groups = sorted({entry.group for entry in entries}, key=digest)
-    start, stop = (_boundary(share, len(groups)) for share in selection.share)
-    taken = set(groups[start:stop])
-    return [entry for entry in entries if entry.group in taken]
+    if selection.share == (0, 1):
+        return entries
+    units = [entry.id if selection.by == "item" else entry.group for entry in entries]
+    order = sorted(set(units), key=digest)
+    if selection.stratify:
+        scorer, classes = dataset.scorer(task), {unit: set[str]() for unit in order}
+        for unit, entry in zip(units, entries, strict=True):
+            if reference := getattr(dataset.track(entry.id), scorer.annotation):
+                classes[unit].update(scorer.classes_of(reference))
+        order = _stratified(classes)
+    start, stop = (_boundary(share, len(order)) for share in selection.share)
+    taken = set(order[start:stop])
+    return [entry for unit, entry in zip(units, entries, strict=True) if unit in taken]
+
+
+def _stratified(classes: Mapping[str, Collection[str]]) -> list[str]:
+    """The groups in an order that spreads evenly all those with the same rarest class."""
+    counts = Counter(name for names in classes.values() for name in names)
+    strata = defaultdict(list)
+    for group, names in classes.items():
+        strata[min(names, key=lambda name: (counts[name], name), default="")].append(group)
+    places = {g: (i + 0.5) / len(each) for each in strata.values() for i, g in enumerate(each)}
+    return sorted(classes, key=places.__getitem__)
 
 
 def _boundary(share: float, groups: int) -> int:

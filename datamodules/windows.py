@@ -18,12 +18,15 @@ class Learner(Protocol):
     """What a task says of its training windows."""
 
     window: int
+    whole_clips: bool
     stretches: Sequence[float]
     slowdowns: Sequence[float]
 
     def target(self, reference: Any, start: float) -> Tensor: ...
 
     def stretched(self, reference: Any, factor: float) -> Any: ...
+
+    def emphasis(self, references: Sequence[Any]) -> np.ndarray: ...
 
 
 class Recording(NamedTuple):
@@ -36,12 +39,16 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
     """An endless supply of (audio, target), with every second of the split equally likely.
 
     For a model with `stretches`, (audio, target, stretch), with enough audio for any of them.
+    For one with `whole_clips`, (audio, target, length), with every item equally likely.
     Window `n` depends on `n` and the seed alone, so neither workers nor a restart change a run.
     """
 
     def __init__(self, subset: "Subset", task: Learner, seed: int) -> None:
         self.subset, self.task, self.seed = subset, task, seed
-        self.ends = np.cumsum([subset.audio[item.id].samples for item in subset.items])
+        lengths = np.array([subset.audio[item.id].samples for item in subset.items])
+        emphasis = task.emphasis([item.reference for item in subset.items])
+        sizes = task.window if task.whole_clips else lengths
+        self.ends = np.cumsum(np.ceil(sizes * emphasis).astype(int))
 
     def __getitem__(self, number: int) -> tuple[Tensor, ...]:
         task, random = self.task, np.random.default_rng([self.seed, number])
@@ -53,6 +60,8 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
         target = task.target(task.stretched(item.reference, factor), factor * start / rate)
         if task.stretches:
             return torch.from_numpy(samples), target, torch.tensor(factor)
+        if task.whole_clips:
+            return torch.from_numpy(samples), target, torch.tensor(min(audio.samples, task.window))
         if factor != 1:
             samples = soxr.resample(samples, rate, rate * factor, quality="MQ")
         return torch.from_numpy(samples[: task.window]), target

@@ -31,6 +31,10 @@ class Selection(Definition):
     """How many tracks match `where` in the whole release, if not all do. Fewer means "partial"."""
     share: tuple[float, float] = (0.0, 1.0)
     """The slice of the matching groups to take, in an order fixed by their names' hashes."""
+    by: Literal["group", "item"] = "group"
+    """A share of single items leaks. It is for reproducing papers."""
+    stratify: bool = False
+    """Order the groups so that each share gets some of every class."""
 
 
 Selections = Annotated[
@@ -53,6 +57,16 @@ class Benchmark(Definition):
     test: Selection
     budget: dict[Literal["epochs", "epoch_steps"], int] = {}
     """How long to train by default, to suit the dataset's size. No part of the protocol."""
+    degradation: str | None = None
+    """Such as `mp3=32`: what is done to the test audio. The name then ends in it, after a `+`."""
+
+    def degraded(self, degradation: str) -> "Benchmark":
+        name = degraded_name(self.name, degradation)
+        return self.model_copy(update={"name": name, "degradation": degradation})
+
+    @property
+    def leaks(self) -> bool:
+        return self.test.by == "item"
 
     def selections(self, split: Split) -> list[tuple[str, Selection]]:
         """Each with its dataset's name."""
@@ -76,12 +90,16 @@ class Benchmark(Definition):
 
     @property
     def short_name(self) -> str:
-        return self.name.partition("/")[2].partition("@")[0]
+        return self._clean_name.partition("/")[2].partition("@")[0]
 
     @property
     def protocol(self) -> str:
         """Such as `@paper`. Empty for the default one."""
-        return "".join(self.name.partition("@")[1:])
+        return "".join(self._clean_name.partition("@")[1:])
+
+    @property
+    def _clean_name(self) -> str:
+        return self.name.removesuffix(degraded_name("", self.degradation))
 
 
 class Published(Definition):
@@ -113,6 +131,10 @@ class Suite(Definition):
         """A table `[defaults]` holds what the suite's benchmarks have in common."""
         defaults = fields.pop("defaults", {})
         return fields | {"benchmarks": [defaults | each for each in fields["benchmarks"]]}
+
+
+def degraded_name(benchmark: str, degradation: str | None) -> str:
+    return f"{benchmark}+{degradation}"
 
 
 @cache

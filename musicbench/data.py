@@ -27,7 +27,7 @@ def download(*names: str, data: PathLike | None = None, force: bool = False) -> 
     datasets = [open_dataset(name, folder) for name in flattened(names)]
     if not datasets:
         raise InputError(f"Name a dataset to download: {', '.join(DATASETS)}.")
-    if folder is None and not all(dataset.synthetic for dataset in datasets):
+    if folder is None and not all(dataset.built_in for dataset in datasets):
         raise InputError("Give --data (or MUSICBENCH_DATA): the folder to download into.")
     rows = []
     for dataset in datasets:
@@ -45,10 +45,10 @@ def check(*names: str, data: PathLike | None = None) -> Rows:
     """
     folder = data_folder(data)
     datasets = [open_dataset(name, folder) for name in flattened(names) or DATASETS]
-    if folder is None and not (names and all(dataset.synthetic for dataset in datasets)):
+    if folder is None and not (names and all(dataset.built_in for dataset in datasets)):
         raise InputError("Give --data (or MUSICBENCH_DATA): the folder to check.")
     if not names:
-        datasets = [each for each in datasets if not each.synthetic and _has_traces(each)]
+        datasets = [each for each in datasets if not each.built_in and _has_traces(each)]
     if not datasets:
         raise InputError(f"Found no dataset in {folder}.{better_folder(folder)}")
     return [_inspection(dataset) for dataset in datasets]
@@ -63,7 +63,7 @@ def _has_traces(dataset: Dataset) -> bool:
 
 def _summary(dataset: Dataset) -> dict[str, Any]:
     try:
-        tracks, problem = dataset.size if dataset.synthetic else dataset.tracks_with_audio, None
+        tracks, problem = dataset.size if dataset.built_in else dataset.tracks_with_audio, None
     except BadFile as damaged_index:
         tracks, problem = 0, str(damaged_index)
     return {

@@ -12,7 +12,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class TaskEntry:
     scorer: str  # a `Scorer`
-    figure: str  # draws a result's predictions against its references
+    figures: tuple[str, ...]  # each draws a result's predictions against its references
     module: str | None = None  # a `Task`, the LightningModule; without one it can only be scored
     default_model: str | None = None
     teaches: tuple[str, ...] = ()  # other tasks that its loss also trains, if the model has them
@@ -31,47 +31,53 @@ TASKS = {
     "instruments": TaskEntry(
         module="musicbench.tasks.instruments:Instruments",
         scorer="musicbench.scoring.instruments:InstrumentScorer",
-        figure="musicbench.reports.figures:f1_by_label",
+        figures=(
+            "musicbench.reports.label_figures:f1_by_label",
+            "musicbench.reports.label_figures:confusion_by_label",
+            "musicbench.reports.label_figures:class_counts",
+        ),
         default_model="mel-cnn",
+        extras={"timeline": "musicbench.runner.extras:LABELS_OVER_TIME"},
     ),
     "tempo": TaskEntry(
         module="musicbench.tasks.tempo:Tempo",
         scorer="musicbench.scoring.tempo:TempoScorer",
-        figure="musicbench.reports.figures:tempo_scatter",
+        figures=("musicbench.reports.figures:tempo_scatter",),
         default_model="periodicity-net",
         extras={"timeline": "musicbench.runner.extras:TEMPOGRAM"},
     ),
     "transcription": TaskEntry(
         module="musicbench.tasks.transcription:Transcription",
         scorer="musicbench.scoring.transcription:TranscriptionScorer",
-        figure="musicbench.reports.note_figures:note_errors",
+        figures=("musicbench.reports.note_figures:note_errors",),
         extras={"timeline": "musicbench.runner.extras:PIANO_ROLL"},
         default_model="harmonic-cnn",
     ),
     "genre": TaskEntry(
         module="musicbench.tasks.genre:Genre",
         scorer="musicbench.scoring.genre:GenreScorer",
-        figure="musicbench.reports.figures:confusion_matrix",
+        figures=("musicbench.reports.label_figures:confusion_matrix",),
         default_model="mel-cnn",
     ),
     "key": TaskEntry(
-        scorer="musicbench.scoring.key:KeyScorer", figure="musicbench.reports.figures:by_class"
+        scorer="musicbench.scoring.key:KeyScorer",
+        figures=("musicbench.reports.label_figures:by_class",),
     ),
     "beat": TaskEntry(
         module="musicbench.tasks.beat:Beat",
         scorer="musicbench.scoring.beat:BeatScorer",
-        figure="musicbench.reports.figures:beat_rates",
+        figures=("musicbench.reports.figures:beat_rates",),
         default_model="tcn",
         teaches=("tempo",),
         extras={"clicks": "musicbench.runner.extras:CLICKS"},
     ),
     "tagging": TaskEntry(
         scorer="musicbench.scoring.tagging:TaggingScorer",
-        figure="musicbench.reports.figures:by_class",
+        figures=("musicbench.reports.label_figures:by_class",),
     ),
     "zero-shot": TaskEntry(
         scorer="musicbench.scoring.zero_shot:ZeroShotScorer",
-        figure="musicbench.reports.figures:by_class",
+        figures=("musicbench.reports.label_figures:by_class",),
     ),
 }
 
@@ -80,6 +86,41 @@ MODELS = {
         "musicbench.models.mel_cnn:MelCnn",
         ("instruments", "genre"),
         "Four convolution blocks on a log-mel spectrogram",
+    ),
+    "wav2vec2-reduced": ModelEntry(
+        "musicbench.models.wav2vec2:ReducedWav2Vec2",
+        ("instruments",),
+        "Dai 2024: a small Wav2Vec2 on the raw waveform, from random weights",
+    ),
+    "wav2vec2": ModelEntry(
+        "musicbench.models.wav2vec2:PretrainedWav2Vec2",
+        ("instruments",),
+        "The same classifier, fine-tuned from any Hugging Face Wav2Vec2",
+    ),
+    "han-cnn": ModelEntry(
+        "musicbench.models.han_cnn:HanCnn",
+        ("instruments",),
+        "Han, Kim and Lee 2017: a ConvNet on one second of mel spectrogram",
+    ),
+    "mel-alexnet": ModelEntry(
+        "musicbench.models.mel_alexnet:MelAlexNet",
+        ("instruments",),
+        "An AlexNet on a mel spectrogram, after Solanki and Pandey 2019",
+    ),
+    "mfcc-mlp": ModelEntry(
+        "musicbench.models.mfcc_mlp:MfccMlp",
+        ("instruments",),
+        "Dense layers on a window's mean MFCCs, after Mahanta et al. 2021",
+    ),
+    "attention": ModelEntry(
+        "musicbench.models.attention:MelAttention",
+        ("instruments",),
+        "The attention of Gururani et al. 2019, on mel statistics of any audio",
+    ),
+    "attention-vggish": ModelEntry(
+        "musicbench.models.attention:VggishAttention",
+        ("instruments",),
+        "The same as published, on OpenMIC's VGGish features",
     ),
     "periodicity-net": ModelEntry(
         "musicbench.models.periodicity_net:PeriodicityNet",
@@ -134,6 +175,7 @@ DATASETS = {
     "hainsworth": "musicbench.datamodules.hainsworth:Hainsworth",
     "hainsworth-original": "musicbench.datamodules.hainsworth:HainsworthOriginal",
     "irmas": "musicbench.datamodules.irmas:Irmas",
+    "irmas-stand-in": "musicbench.datamodules.irmas:IrmasStandIn",
     "ismir2004-songs": "musicbench.datamodules.ismir2004_songs:Ismir2004Songs",
     "lmd-tempo": "musicbench.datamodules.lmd_tempo:LmdTempo",
     "maestro": "musicbench.datamodules.maestro:Maestro",

@@ -1,15 +1,13 @@
-"""The settings that `--set` changes: the training loop's, and a model's keyword arguments."""
+"""The settings that `--set` changes: the training loop's, a task's and a model's."""
 
 import inspect
 import math
-from collections.abc import Mapping
-from pkgutil import resolve_name
-from typing import Any, get_type_hints
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from musicbench.errors import InputError, unknown
-from musicbench.registry import MODELS
 
 QUICK_EPOCHS, QUICK_EPOCH_STEPS = 5, 150
 QUICK_HOURS = {"train_hours": 5.0, "validation_hours": 2.0}
@@ -25,6 +23,8 @@ class Training(BaseModel):
     lr: float = Field(default=3e-3, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
     clip_norm: float | None = Field(default=None, gt=0)
+    choose_by: Literal["primary", "loss"] = "primary"
+    """Which validation figure picks the epoch to test."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     train_hours: float | None = Field(default=None, gt=0)
     validation_hours: float | None = Field(default=None, gt=0)
@@ -32,25 +32,32 @@ class Training(BaseModel):
     workers: int | None = Field(default=None, ge=0)
     """Loader processes. They never change a result."""
 
-    def shortened(self) -> "Training":
-        """For `--quick`: a quarter of the epochs, and bounded work on any dataset."""
-        epochs = min(QUICK_EPOCHS, math.ceil(self.epochs / 4))
-        steps = min(QUICK_EPOCH_STEPS, self.epoch_steps)
-        return self.model_copy(update={"epochs": epochs, "epoch_steps": steps, **QUICK_HOURS})
+
+def shortened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """For `--quick`: a quarter of the epochs, and bounded work on any dataset."""
+    usual = {**Training().model_dump(), **settings}
+    epochs = min(QUICK_EPOCHS, math.ceil(usual["epochs"] / 4))
+    steps = min(QUICK_EPOCH_STEPS, usual["epoch_steps"])
+    return {**settings, "epochs": epochs, "epoch_steps": steps, **QUICK_HOURS}
 
 
 def apply_settings(
-    changes: Mapping[str, Any], training: Training, model_name: str
-) -> tuple[Training, dict[str, Any]]:
-    """The training settings and all of the model's, with `changes` checked and applied."""
-    schema = _schema_of(resolve_name(MODELS[model_name].module))
-    for name in changes:
-        if name not in (valid := Training.model_fields | schema.model_fields):
-            raise unknown(f"{model_name} setting", name, valid)
-    for_model = {name: value for name, value in changes.items() if name in schema.model_fields}
-    for_training = {name: value for name, value in changes.items() if name not in for_model}
+    defaults: Mapping[str, Any], changes: Mapping[str, Any], owners: Sequence[type], name: str
+) -> list[dict[str, Any]]:
+    """All settings of the training and of each of the `owners`, with `changes` checked.
+
+    Defaults that none of them has are passed over: a model's recipe serves several tasks.
+    """
+    schemas = [Training, *map(_schema_of, owners)]
+    for key in changes:
+        if key not in (valid := [field for schema in schemas for field in schema.model_fields]):
+            raise unknown(f"{name} setting", key, valid)
+    given = {**defaults, **changes}
     try:
-        return Training(**training.model_dump() | for_training), schema(**for_model).model_dump()
+        return [
+            schema(**{key: given[key] for key in schema.model_fields if key in given}).model_dump()
+            for schema in schemas
+        ]
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
@@ -58,12 +65,12 @@ def apply_settings(
         ) from None
 
 
-def _schema_of(model: Any) -> type[BaseModel]:
-    """A model's settings are its constructor's arguments that have defaults."""
-    hints = get_type_hints(model.__init__, include_extras=True)
+def _schema_of(owner: Any) -> type[BaseModel]:
+    """Settings are a constructor's arguments that have defaults, except for `blueprint`."""
+    hints = get_type_hints(owner.__init__, include_extras=True)
     fields: dict[str, Any] = {
         name: (hints.get(name, type(argument.default)), argument.default)
-        for name, argument in inspect.signature(model).parameters.items()
-        if argument.default is not argument.empty
+        for name, argument in inspect.signature(owner).parameters.items()
+        if argument.default is not argument.empty and name != "blueprint"
     }
-    return create_model("ModelSettings", __config__=ConfigDict(allow_inf_nan=False), **fields)
+    return create_model("Settings", __config__=ConfigDict(allow_inf_nan=False), **fields)

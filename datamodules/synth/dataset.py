@@ -48,7 +48,7 @@ class Synth(Dataset):
     labels = {"instruments": tuple(TIMBRES), "genre": tuple(STYLES), "tags": TAGS}
     licence = "CC0 1.0"
     bibtex = "@misc{musicbench, title = {musicbench}, note = {The synth dataset, version 1}}"
-    synthetic = True
+    synthetic = built_in = True
 
     def __init__(self, data_home: PathLike | None = None) -> None:
         """It lives in the cache, whatever `data_home` is."""

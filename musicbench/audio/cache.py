@@ -8,6 +8,7 @@ from threading import Lock
 import numpy as np
 
 from musicbench.audio.decode import decode
+from musicbench.errors import BadFile
 from musicbench.files import cache_folder, content_hash, digest, whole
 
 DECODING = "no seeks, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
@@ -43,9 +44,17 @@ def mapped(entry: Path) -> np.ndarray:
 
 
 def cache_audio(path: Path, sample_rate: int) -> CachedAudio:
+    return cache_samples(path, sample_rate, DECODING, lambda: decode(path, sample_rate))
+
+
+def cache_samples(
+    path: Path, sample_rate: int, method: object, compute: Callable[[], np.ndarray]
+) -> CachedAudio:
+    """What `compute` makes of the file. `method` tells that from all else that is made of it."""
+    if not path.is_file():
+        raise BadFile(path, "is missing.")
     source_hash = content_hash(path)
-    key = digest(source_hash, sample_rate, DECODING)
-    entry = cached_array("audio", key, lambda: decode(path, sample_rate))
+    entry = cached_array("audio", digest(source_hash, sample_rate, method), compute)
     return CachedAudio(entry, len(mapped(entry)), sample_rate, source_hash)
 
 

@@ -18,6 +18,13 @@ app = typer.Typer()
 
 Targets = Annotated[list[str] | None, Argument(help="Benchmarks, tasks or suites.")]
 Name = Annotated[str | None, Option(help="Names the results' folder and the W&B group.")]
+Degrade = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KIND=LEVEL",
+        help="Also test on worse audio: mp3=64,32, opus, noise=10, lowpass, reverb, clipping, all.",
+    ),
+]
 Checkpoint = Annotated[Path, Option(help="The model.ckpt of a result, or tempocnn's .h5.")]
 
 
@@ -35,6 +42,7 @@ def run(
     name: Name = None,
     out: Out = Path("results"),
     quick: Annotated[bool, Option("--quick", help="Train briefly.")] = False,
+    degrade: Degrade = None,
     force: Force = False,
     wandb_project: Project = None,
     as_json: Json = False,
@@ -51,6 +59,7 @@ def run(
             name=name,
             out=out,
             quick=quick,
+            degrade=degrade or (),
             force=force,
             wandb_project=wandb_project,
         ),
@@ -66,6 +75,7 @@ def evaluate(
     data: Data = None,
     name: Name = None,
     out: Out = Path("results"),
+    degrade: Degrade = None,
     force: Force = False,
     wandb_project: Project = None,
     as_json: Json = False,
@@ -78,6 +88,7 @@ def evaluate(
             data=data,
             name=name,
             out=out,
+            degrade=degrade or (),
             force=force,
             wandb_project=wandb_project,
         ),

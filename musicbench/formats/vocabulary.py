@@ -23,6 +23,11 @@ TICKS = {
     "no": 0,
     "": 0,
 }
+ABBREVIATIONS = {
+    **{"cel": "cello", "cla": "clarinet", "flu": "flute", "gac": "acoustic guitar"},
+    **{"gel": "electric guitar", "org": "organ", "pia": "piano", "sax": "saxophone"},
+    **{"tru": "trumpet", "vio": "violin", "voi": "voice", "hiphop": "hip hop"},
+}
 
 
 class Written(NamedTuple):
@@ -82,6 +87,11 @@ def vocabulary(
                 "join the words of one label with hyphens."
             )
     return spellings
+
+
+def spelt_out(label: str) -> str:
+    """A dataset's code for a label, in words."""
+    return ABBREVIATIONS.get(label, label)
 
 
 def by_plain_name(labels: Iterable[str]) -> dict[str, str]:

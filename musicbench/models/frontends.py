@@ -76,6 +76,24 @@ class LogMel(nn.Module):
             return (self.stft(audio).sqrt() @ self.filters).clamp(min=1e-5).log()
 
 
+class MelMagnitude(nn.Module):
+    """librosa's 128 mel bands of the magnitude, `[batch, bands, frames]`, for 22,050 Hz."""
+
+    sample_rate, hop, bands = 22_050, 512, 128
+    filters: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stft = Stft(1024, self.hop)
+        rate = self.sample_rate
+        filters = melscale_fbanks(513, 0, rate / 2, self.bands, rate, "slaney", "slaney")
+        self.register_buffer("filters", filters, persistent=False)
+
+    def forward(self, audio: Tensor) -> Tensor:
+        with torch.autocast(audio.device.type, enabled=False):
+            return (self.stft(audio).sqrt() @ self.filters).transpose(1, 2)
+
+
 def mel_filters(fft_size: int, bands: int, sample_rate: int) -> Tensor:
     return melscale_fbanks(fft_size // 2 + 1, 30, sample_rate / 2, bands, sample_rate)
 

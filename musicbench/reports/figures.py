@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from musicbench.files import whole
 from musicbench.formats.beats import Beats, tempo_of
-from musicbench.formats.labels import Labels
 from musicbench.formats.tables import read_table
 from musicbench.registry import TASKS
 from musicbench.results.record import Result
@@ -21,7 +21,6 @@ from musicbench.results.store import HISTORY_FILE
 from musicbench.scoring.tempo import is_close
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#bbbbbb"
-MOST_BARS = 60
 
 
 @rc_context({"text.parse_math": False})  # a name with dollar signs is no formula
@@ -32,8 +31,8 @@ def draw_figures(
     folder: Path,
 ) -> None:
     """Into the result's `folder`, which holds its history if it was trained."""
-    draw = resolve_name(TASKS[result.task].figure)
-    figures = {draw.__name__: draw(references, predictions, result)}
+    drawers = map(resolve_name, TASKS[result.task].figures)
+    figures = {draw.__name__: draw(references, predictions, result) for draw in drawers}
     if result.breakdowns:
         figures["breakdown"] = breakdown(result)
     if (folder / HISTORY_FILE).exists():
@@ -41,10 +40,15 @@ def draw_figures(
         history = [{name: float(cell) for name, cell in row.items()} for row in rows]
         figures["training"] = training_curves(history, result)
     (folder / "figures").mkdir()
-    caveats = f" ({', '.join(result.caveats)})" if result.caveats else ""
     for name, figure in figures.items():
-        figure.suptitle(f"{result.system} on {result.benchmark}{caveats}", wrap=True)
-        figure.savefig(folder / "figures" / f"{name}.png", dpi=110)
+        save_figure(figure, result, folder / "figures" / f"{name}.png")
+
+
+def save_figure(figure: Figure, result: Result, path: Path) -> None:
+    caveats = f" ({', '.join(result.caveats)})" if result.caveats else ""
+    figure.suptitle(f"{result.system} on {result.benchmark}{caveats}", wrap=True, parse_math=False)
+    with whole(path) as scratch:
+        figure.savefig(scratch, dpi=110)
 
 
 def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> Figure:
@@ -56,6 +60,7 @@ def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> F
         split, _, metric = name.partition("/")
         if metric and not np.isnan([row[name] for row in history]).all():
             axes, label = (losses, split) if metric == "loss" else (scores, metric)
+            label += " (train)" * (axes is scores and split == "train")
             axes.plot(epochs, [row[name] for row in history], ".-", c=next(colours), label=label)
     for axes, label in ((losses, "loss"), (scores, "validation")):
         chosen = result.provenance["chosen_epoch"]
@@ -87,47 +92,13 @@ def breakdown(result: Result) -> Figure:
     return figure
 
 
-def f1_by_label(references: object, predictions: object, result: Result) -> Figure:
-    names = [name for name in result.metrics if name.startswith("f1/")]
-    labels, scores = [name.removeprefix("f1/") for name in names], result.metrics
-    figure, axes = _canvas(7, 1.8 + 0.3 * len(names))
-    axes.barh(labels, [scores[name].value for name in names], color=BLUE, label=result.model)
-    lows, highs = np.array([(scores[name].low, scores[name].high) for name in names], float).T
-    axes.hlines(labels, lows, highs, color="black", label="95% interval")
-    trivial = [result.baseline.metrics[name].value for name in names]
-    axes.plot(trivial, labels, "D", color=ORANGE, clip_on=False, label="trivial baseline")
-    axes.set(xlim=(0, 1), xlabel="F1")
-    axes.invert_yaxis()
-    figure.legend(loc="outside lower center", ncols=3)
-    return figure
-
-
-def confusion_matrix(
-    references: Mapping[str, str], predictions: Mapping[str, Labels], result: Result
-) -> Figure:
-    answers = {item: "+".join(labels.chosen) or "(none)" for item, labels in predictions.items()}
-    labels = sorted({*references.values(), *answers.values()})
-    counts = np.zeros((len(labels), len(labels)), dtype=int)
-    for item, true in references.items():
-        counts[labels.index(true), labels.index(answers[item])] += 1
-    figure, axes = _canvas(6, 6)
-    axes.imshow(counts, cmap="Blues")
-    for row, column in np.argwhere(counts):
-        colour = "white" if counts[row, column] > counts.max() / 2 else "black"
-        axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
-    axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set(xlabel="predicted", ylabel="reference")
-    return figure
-
-
 def tempo_scatter(
     references: Mapping[str, float], predictions: Mapping[str, float], result: Result
 ) -> Figure:
     true = np.array(list(references.values()))
     estimated = np.array([predictions[item] for item in references])
     right = is_close(estimated / true)
-    figure, axes = _canvas(6, 6)
+    figure, axes = canvas(6, 6)
     top = 1.05 * max([100, *true, *estimated])
     for factor, style, label in ((1, "-", "equal"), (2, ":", "double or half"), (1 / 2, ":", "")):
         axes.plot([0, top], [0, top * factor], style, color=GREY, zorder=0, label=label)
@@ -146,17 +117,6 @@ def beat_rates(
     return tempo_scatter(true, {item: tempo_of(predictions[item]) for item in true}, result)
 
 
-def by_class(references: object, predictions: object, result: Result) -> Figure:
-    shown = sorted(result.by_class.items(), key=lambda each: each[1])[:MOST_BARS]
-    figure, axes = _canvas(7, 1.5 + 0.25 * len(shown))
-    axes.barh([name for name, _ in shown], [value for _, value in shown], color=BLUE)
-    axes.set(xlim=(0, 1), xlabel=result.class_metric)
-    axes.margins(y=0.01)
-    if len(shown) < len(result.by_class):
-        axes.set_title(f"the worst {len(shown)} of {len(result.by_class)}", fontsize="medium")
-    return figure
-
-
-def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
+def canvas(width: float, height: float) -> tuple[Figure, Axes]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # `list` should not wait for NumPy
 
 Rows = Sequence[Mapping[str, Any]]
 MOST_FILES_LISTED = 20
+STRONGEST = 5
 GAP = 2  # between columns
 UNBROKEN = re.compile(r"\S+ to [-+\d]\S+|\S+")
 
@@ -99,6 +100,9 @@ def show_results(results: Sequence["Result"], every_metric: bool = False) -> Non
         ]
     show(rows)
     for result in results if every_metric else ():
+        if result.by_label:
+            print()
+            show([{"label": name} | estimate_cells(row) for name, row in result.by_label.items()])
         for facet, slices in result.breakdowns.items():
             print()
             show(
@@ -155,7 +159,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
     if isinstance(value, dict):  # scores by label: the strongest few
-        strongest = sorted(value, key=lambda label: -value[label])[:3]
+        strongest = sorted(value, key=lambda label: -value[label])[:STRONGEST]
         return ", ".join(f"{label} {value[label]:.2f}" for label in strongest if value[label])
     if isinstance(value, float):
         return f"{value:g}"

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from musicbench.files import whole
+from musicbench.formats.labels import Labels
 from musicbench.formats.midi import FAMILIES, FAMILY_SIZE, PEDAL, Notes, families_of
+from musicbench.formats.vocabulary import spelt_out
 from musicbench.reports.figures import ORANGE
 from musicbench.reports.note_figures import draw_notes
 from musicbench.scoring.tempo import SLOWEST_BPM
 
 MOST_COLUMNS = 600  # the picture has no pixels for more
-ROW_SECONDS, MOST_ROWS = 90, 8
+ROW_SECONDS, MOST_ROWS, MOST_LABELS = 90, 8, 20
 FAMILY_COLOURS = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])
 
 
@@ -27,10 +30,7 @@ def tempogram(
     """`probabilities` is `[times, tempi]`. A tempo of 0 is none."""
     figure = Figure((10, 4.5), layout="constrained")
     axes = figure.subplots()
-    firsts = np.arange(0, len(seconds), -(-len(seconds) // MOST_COLUMNS))
-    shown = np.maximum.reduceat(probabilities, firsts)
-    end = seconds[0] + seconds[-1]  # the times are the middles of equal steps
-    times = np.append(firsts, len(seconds)) * end / len(seconds)
+    times, shown = _columns(seconds, probabilities)
     tempi = SLOWEST_BPM - 0.5 + np.arange(probabilities.shape[1] + 1)
     mesh = axes.pcolormesh(times, tempi, shown.T, cmap="Blues", vmin=0, vmax=shown.max() or 1)
     figure.colorbar(mesh, label="probability", pad=0.01)
@@ -53,6 +53,28 @@ def tempogram(
     axes.set(xlabel="seconds", ylabel="BPM", yscale="log", yticks=[30, 40, 60, 80, 120, 160, 240])
     axes.yaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def labels_over_time(
+    seconds: np.ndarray, probabilities: np.ndarray, labels: Sequence[str], overall: Labels
+) -> Figure:
+    """`probabilities` is `[times, labels]`. The strongest labels come first, the chosen in bold."""
+    scores = overall.scores or {}
+    order = sorted(range(len(labels)), key=lambda index: -scores[labels[index]])[:MOST_LABELS]
+    figure = Figure((10, 1.3 + 0.3 * len(order)), layout="constrained")
+    axes = figure.subplots()
+    times, shown = _columns(seconds, probabilities[:, order])
+    rows = np.arange(len(order) + 1) - 0.5
+    mesh = axes.pcolormesh(times, rows, shown.T, cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(mesh, label="probability", pad=0.01)
+    axes.hlines(rows, 0, times[-1], color="white", linewidth=2)
+    names = [labels[index] for index in order]
+    ticks = [f"{spelt_out(name)}  {scores[name]:.2f}" for name in names]
+    axes.set_yticks(range(len(order)), ticks, parse_math=False)
+    for tick, name in zip(axes.get_yticklabels(), names, strict=True):
+        tick.set_fontweight("bold" if name in overall.chosen else "normal")
+    axes.set(xlabel="seconds", ylim=(rows[-1], rows[0]), ylabel="over the whole recording")
     return figure
 
 
@@ -97,3 +119,10 @@ def save(figure: Figure, title: str, path: Path) -> None:
     with whole(path) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
         figure.savefig(scratch, dpi=110)
+
+
+def _columns(seconds: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The edges of the columns to draw, and the highest values in each."""
+    firsts = np.arange(0, len(seconds), -(-len(seconds) // MOST_COLUMNS))
+    end = seconds[0] + seconds[-1]  # the times are the middles of equal steps
+    return np.append(firsts, len(seconds)) * end / len(seconds), np.maximum.reduceat(values, firsts)

@@ -64,9 +64,14 @@ class Tracker:
     def log_table(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
         if self.run is not None:
             with _guarded("log the table"):
+                self.run.log({name: _table(rows)})
+
+    def log_picture(self, path: Path) -> None:
+        if self.run is not None:
+            with _guarded("log the picture"):
                 import wandb
 
-                self.run.log({name: wandb.Table(list(rows[0]), [[*row.values()] for row in rows])})
+                self.run.log({f"figures/{path.stem}": wandb.Image(path)})
 
     def _start(self, mode: Any) -> Any:
         import wandb
@@ -95,6 +100,12 @@ class Tracker:
         )
 
 
+def _table(rows: Sequence[Mapping[str, Any]]) -> Any:
+    import wandb
+
+    return wandb.Table(list(rows[0]), [[row.get(name) for name in rows[0]] for row in rows])
+
+
 def _numbers(result: Result) -> dict[str, Any]:
     numbers: dict[str, Any] = {f"test/{name}": each.value for name, each in result.metrics.items()}
     trivial = result.baseline.metrics
@@ -113,7 +124,20 @@ def _media(result: Result, folder: Path) -> dict[str, Any]:
     outcomes = {name: evidence.text(name) for name in TEXT_COLUMNS}
     outcomes |= {name: column.tolist() for name, column in evidence.outcomes.items()}
     rows = [list(row) for row in zip(*outcomes.values(), strict=True)]
+    counts = {**result.class_counts, "test": result.class_sizes}
+    classes = sorted({name for each in counts.values() for name in each})
+    tables = {
+        "by_label": [
+            {"label": label} | {name: each.value for name, each in row.items()}
+            for label, row in result.by_label.items()
+        ],
+        "class_counts": [
+            {"class": name} | {split: each.get(name, 0) for split, each in counts.items()}
+            for name in classes
+        ],
+    }
     return {
+        **{f"tables/{name}": _table(rows) for name, rows in tables.items() if rows},
         "tables/metrics": wandb.Table(["metric", "value", "low", "high", "trivial"], metrics),
         "tables/outcomes": wandb.Table(list(outcomes), rows),
         **{f"figures/{png.stem}": wandb.Image(png) for png in sorted(folder.glob("figures/*.png"))},

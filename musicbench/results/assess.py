@@ -10,6 +10,7 @@ from pathlib import Path
 from platform import python_version
 from typing import Any
 
+from musicbench.benchmark import Benchmark
 from musicbench.errors import InputError
 from musicbench.files import digest
 from musicbench.results.evidence import OUTCOMES_FILE, group_marks, save_draws, save_outcomes
@@ -29,6 +30,22 @@ class Exam:
     items: Sequence[Item]
     training: Sequence[Item] = ()
     """What the trivial baseline is fitted to. Without any, it is fitted to the test items."""
+    validation: Sequence[Item] = ()
+    leaky: bool = False
+    degradation: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        benchmark: Benchmark,
+        scorer: Scorer,
+        items: Sequence[Item],
+        training: Sequence[Item],
+        validation: Sequence[Item] = (),
+    ) -> "Exam":
+        protocol = benchmark.name, benchmark.version, benchmark.primary
+        conditions = benchmark.leaks, benchmark.degradation
+        return cls(*protocol, scorer, items, training, validation, *conditions)
 
     @property
     def references(self) -> dict[str, Any]:
@@ -68,7 +85,14 @@ class Exam:
             "lower_is_better": list(scorer.lower_is_better),
             "class_metric": scorer.class_metric or scorer.item_metric,
             "by_class": scorer.by_class(outcomes, [item.reference for item in self.items]),
-            "class_sizes": Counter(c for i in self.items for c in scorer.classes_of(i.reference)),
+            "class_sizes": self._class_sizes(self.items),
+            "class_counts": {
+                split: counts
+                for split, items in (("train", self.training), ("validation", self.validation))
+                if (counts := self._class_sizes(items))
+            },
+            "leaky": self.leaky,
+            "degradation": self.degradation,
             "breakdowns": self._breakdowns(outcomes),
             "conventions": scorer.conventions,
             "fingerprint": self.fingerprint,
@@ -78,6 +102,9 @@ class Exam:
                 lead=metrics[self.primary].minus(trivial_metrics[self.primary]).estimate(),
             ),
         }
+
+    def _class_sizes(self, items: Sequence[Item]) -> dict[str, int]:
+        return Counter(name for item in items for name in self.scorer.classes_of(item.reference))
 
     def _breakdowns(self, outcomes: Outcomes) -> dict[str, dict[str, Slice]]:
         rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))

@@ -163,7 +163,7 @@ def _overall(boards: Sequence[Board]) -> list[Overall]:
     entered: dict[str, dict[int, Row]] = defaultdict(dict)
     for index, board in enumerate(boards):
         for row in board.rows:
-            if row.rank is not None:
+            if row.rank is not None and not row.evidence.result.degradation:
                 entered[row.system][index] = row
     peers = defaultdict(list)
     for system, rows in entered.items():

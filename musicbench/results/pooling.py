@@ -24,7 +24,6 @@ class Pooled(BaseModel, frozen=True):
 
 class SuiteTable(BaseModel, frozen=True):
     suite: str
-    test_sets: int
     rows: list[Pooled]
     published: PublishedPool
 
@@ -40,9 +39,7 @@ def pool_suites(results: Sequence[tuple[str, Evidence]]) -> list[SuiteTable]:
         if suite.published and entered:
             metrics = list(suite.published.combined)
             rows = [_pool(system, own, metrics, len(members)) for system, own in entered.items()]
-            table = SuiteTable(
-                suite=name, test_sets=len(members), rows=rows, published=suite.published
-            )
+            table = SuiteTable(suite=name, rows=rows, published=suite.published)
             tables.append(table)
     return tables
 

@@ -50,6 +50,8 @@ class Result(BaseModel, frozen=True):
     class_metric: str
     by_class: dict[str, float]
     class_sizes: dict[str, int]
+    class_counts: dict[str, dict[str, int]] = {}
+    """The same for the `train` and `validation` splits."""
     breakdowns: dict[str, dict[str, Slice]] = {}
     """By facet, such as `genre`, and then by its values."""
     baseline: Baseline
@@ -60,6 +62,9 @@ class Result(BaseModel, frozen=True):
     partial: bool = False
     synthetic: bool = False
     quick: bool = False
+    leaky: bool = False
+    """The protocol puts parts of one song on both sides."""
+    degradation: str | None = None
     trained_on: list[str]
     overlap: Literal["yes", "no", "unknown"]
     """Whether the system trained or validated on any test item, by id or by audio."""
@@ -81,6 +86,16 @@ class Result(BaseModel, frozen=True):
     def score(self) -> Estimate:
         return self.metrics[self.primary]
 
+    @property
+    def by_label(self) -> dict[str, dict[str, Estimate]]:
+        """The metrics named `<metric>/<label>`, by label."""
+        table: dict[str, dict[str, Estimate]] = {}
+        for name, estimate in self.metrics.items():
+            metric, _, label = name.partition("/")
+            if label in self.labels:
+                table.setdefault(label, {})[metric] = estimate
+        return table
+
     def direction(self, metric: str) -> int:
         """1 if higher is better, or else -1."""
         return -1 if metric in self.lower_is_better else 1
@@ -92,6 +107,8 @@ class Result(BaseModel, frozen=True):
             "synthetic": self.synthetic,
             "partial": self.partial,
             "quick": self.quick,
+            "leaky split": self.leaky,
+            "degraded audio": bool(self.degradation),
             "trained on test items": self.overlap == "yes",
         }
         return [caveat for caveat, holds in applies.items() if holds]

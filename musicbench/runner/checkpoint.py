@@ -1,5 +1,6 @@
 """`model.ckpt`: weights, and a card with all that is needed to rebuild their task."""
 
+import hashlib
 import inspect
 import zipfile
 from pathlib import Path
@@ -20,6 +21,7 @@ from musicbench.tasks.base import Task
 
 FORMAT = 1
 CHECKPOINT_FILE = "model.ckpt"
+TEMPOCNN = "musicbench.models.tempocnn_weights"  # loaded on use: only it needs h5py
 
 
 class Card(BaseModel, frozen=True):
@@ -30,6 +32,9 @@ class Card(BaseModel, frozen=True):
     model: str
     """A registered name, never a path to code: a checkpoint cannot choose what runs."""
     options: dict[str, Any] = {}
+    task_options: dict[str, Any] = {}
+    blueprint: dict[str, Any] | None = None
+    """The shape of a model that began as a download, so that loading it needs none."""
     training: Training = Training()
     quick: bool = False
     heard: Heard = Heard()
@@ -42,23 +47,41 @@ class Card(BaseModel, frozen=True):
 
     def build(self) -> Task:
         """The task with a fresh model, whose weights follow from the seed."""
-        task, model = self._classes()
+        task, model = classes_of(self.task, self.model)
         torch.manual_seed(self.training.seed)
-        network = model(task.outputs(self.labels), **self.options)
-        return task(network, scorer_for(self.task, self.labels), self.training, self.primary)
+        shape = {"blueprint": self.blueprint} if self.blueprint else {}
+        network = model(task.outputs(self.labels), **self.options, **shape)
+        scorer = scorer_for(self.task, self.labels)
+        return task(network, scorer, self.training, self.primary, **self.task_options)
+
+    def of(self, task: Task, heard: Heard) -> "Card":
+        """The card to store with the task that this one built, which is about to hear `heard`."""
+        if name := getattr(task.model, "pretrained", None):
+            heard = heard.model_copy(update={"pretrained": {name: weights_hash(task.model)}})
+        blueprint = getattr(task.model, "blueprint", None)
+        return self.model_copy(update={"heard": heard, "blueprint": blueprint})
 
     def code_hash(self) -> str:
         """Of the source beside the task, the model and the scorer: after an edit, a run is new."""
-        classes = *self._classes(), type(scorer_for(self.task))
+        classes = *classes_of(self.task, self.model), type(scorer_for(self.task))
         folders = [Path(inspect.getfile(each)).parent for each in classes]
         return digest([checksum(file) for each in folders for file in sorted(each.glob("*.py"))])[
             :12
         ]
 
-    def _classes(self) -> tuple[Any, Any]:
-        trainable = {name: task.module for name, task in TASKS.items() if task.module}
-        task, model = look_up("task", self.task, trainable), look_up("model", self.model, MODELS)
-        return resolve_name(model.taught_by or task), resolve_name(model.module)
+
+def classes_of(task: str, model: str) -> tuple[Any, Any]:
+    """The `Task` and the `nn.Module` of these names."""
+    trainable = {name: entry.module for name, entry in TASKS.items() if entry.module}
+    module, entry = look_up("task", task, trainable), look_up("model", model, MODELS)
+    return resolve_name(entry.taught_by or module), resolve_name(entry.module)
+
+
+def weights_hash(model: torch.nn.Module) -> str:
+    running = hashlib.sha256()
+    for tensor in model.state_dict().values():
+        running.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())
+    return running.hexdigest()[:32]
 
 
 def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:
@@ -76,11 +99,14 @@ def load_checkpoint(path: Path, task_name: str | None = None) -> tuple[Card, Tas
     """The card, and the task in evaluation mode: by default the one that it trained on."""
     is_keras = path.suffix.lower() == ".h5"
     with reading(path, "tempocnn weights" if is_keras else "a musicbench checkpoint"):
-        card, weights = _read_tempocnn(path) if is_keras else _read(path)
+        card, weights = (_tempocnn_card(path), {}) if is_keras else _read(path)
         if task_name and task_name not in card.tasks:
             raise BadFile(path, f"cannot do {task_name}: it is for {' and '.join(card.tasks)}.")
         task = card.model_copy(update={"task": task_name or card.task}).build()
-        task.load_state_dict(weights)
+        if is_keras:
+            resolve_name(f"{TEMPOCNN}:load")(path, task.model)
+        else:
+            task.load_state_dict(weights)
     return card, task.eval()
 
 
@@ -100,11 +126,6 @@ def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
     return Card(**stored["musicbench"]), stored["state_dict"]
 
 
-def _read_tempocnn(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
-    from musicbench.models import tempocnn_weights  # only this needs h5py
-
-    heard = Heard(datasets=tempocnn_weights.trained_on(path), itemised=False)
-    card = Card(task="tempo", primary="accuracy1", model="tempo-cnn", heard=heard)
-    task = card.build()
-    tempocnn_weights.load(path, task.model)
-    return card, task.state_dict()
+def _tempocnn_card(path: Path) -> Card:
+    heard = Heard(datasets=resolve_name(f"{TEMPOCNN}:trained_on")(path), itemised=False)
+    return Card(task="tempo", primary="accuracy1", model="tempo-cnn", heard=heard)

@@ -1,16 +1,17 @@
 """`musicbench eval`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from musicbench import __version__
-from musicbench.datamodules.locate import annotated_among, data_folder
+from musicbench.datamodules.locate import data_folder, datasets_to_test
 from musicbench.errors import InputError
 from musicbench.files import PathLike, checksum
 from musicbench.results.record import Result
 from musicbench.results.store import Slot
 from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
-from musicbench.runner.job import Job, execute_all
+from musicbench.runner.job import Job, execute_all, with_degraded
 from musicbench.runner.plan import make_plan
 
 
@@ -20,6 +21,7 @@ def evaluate(
     data: PathLike | None = None,
     name: str | None = None,
     out: PathLike = "results",
+    degrade: str | Sequence[str] = (),
     force: bool = False,
     wandb_project: str | None = None,
 ) -> list[Result]:
@@ -54,10 +56,7 @@ def evaluate(
         }
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
         slot.spare(path)
-        slot.finished()
-        datasets = [dataset, *annotated_among(benchmark.datasets[1:], folder)]  # for the baseline
-        jobs.append(
-            Job(benchmark, datasets, card.model_copy(update={"task": benchmark.task}), slot, path)
-        )
+        jobs.append(Job(benchmark, datasets_to_test(benchmark, folder), card, slot, path))
+    jobs = with_degraded(jobs, degrade)
     plan.report_absent()
     return execute_all(jobs, wandb_project)

@@ -28,10 +28,8 @@ def examine(
 ) -> None:
     card, task = load_checkpoint(checkpoint, data.benchmark.task)
     benchmark, dataset, test = data.benchmark, data.dataset, data.subset("test")
-    training = data.annotated("train").items
-    exam = Exam(
-        benchmark.name, benchmark.version, benchmark.primary, task.scorer, test.items, training
-    )
+    others = data.annotated("train").items, data.annotated("validation").items
+    exam = Exam.of(benchmark, task.scorer, test.items, *others)
     say(f"  testing on {len(test.items)} items")
     with engine.quiet_trainer() as trainer:
         started = time.monotonic()
@@ -55,8 +53,8 @@ def examine(
         partial=test.partial or card.heard.partial,
         synthetic=dataset.synthetic,
         quick=card.quick,
-        trained_on=card.heard.datasets,
-        overlap="no" if card.heard.itemised else "unknown",
+        trained_on=[*card.heard.datasets, *card.heard.pretrained],
+        overlap="no" if card.heard.is_known else "unknown",
         shared_groups=card.heard.shared_groups(test),
         excluded={split: each.excluded for split, each in data.subsets.items() if each.excluded},
         provenance={**provenance, **measured},

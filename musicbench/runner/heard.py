@@ -21,6 +21,8 @@ class Heard(BaseModel, frozen=True):
     recordings: list[str] = []
     """Both item by item."""
     partial: bool = False
+    pretrained: dict[str, str] = {}
+    """The weights that it began with, by name, with their hash. What those heard is not known."""
     itemised: bool = True
     """False for weights from elsewhere, of which at most the datasets are known."""
 
@@ -35,6 +37,10 @@ class Heard(BaseModel, frozen=True):
             recordings=[track.recording for track in tracks],
             partial=any(subset.partial for subset in subsets),
         )
+
+    @property
+    def is_known(self) -> bool:
+        return self.itemised and not self.pretrained
 
     def refuse_to_test(self, benchmark: str, subset: "Subset") -> None:
         """Refuse items that were heard: by id, as the same recording, or as the very same file."""

@@ -2,23 +2,25 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from musicbench.audio.degrade import degradations
 from musicbench.benchmark import SPLITS, Benchmark, Split
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.errors import Incomplete, InputError, some
-from musicbench.files import digest
+from musicbench.files import checksum, digest, flattened
 from musicbench.formats.tables import write_table
 from musicbench.progress import console, say
 from musicbench.reports.tracking import Tracker
 from musicbench.results.record import Result
 from musicbench.results.store import HISTORY_FILE, Slot
-from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, save_checkpoint
+from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, load_checkpoint, save_checkpoint
 from musicbench.runner.examine import examine
 from musicbench.runner.heard import Heard
+from musicbench.runner.sweep import plot_sweeps
 from musicbench.runner.train import TRAINING_FACTS, train
 
 
@@ -31,13 +33,16 @@ class Job:
     checkpoint: Path | None = None
     """Weights to test. Without them, the job trains."""
 
+    def degraded(self, degradation: str) -> "Job":
+        """The job that tests this one's weights on worse audio."""
+        benchmark = self.benchmark.degraded(degradation)
+        weights = self.checkpoint or self.slot.folder / CHECKPOINT_FILE
+        slot = replace(self.slot, benchmark=benchmark.name)
+        return replace(self, benchmark=benchmark, slot=slot, checkpoint=weights)
+
     def execute(self, wandb_project: str | None, earlier: Sequence[Result]) -> Result:
-        data, slot = (
-            BenchmarkDataModule(self.benchmark, self.datasets, self.card.build()),
-            self.slot,
-        )
-        data_hash = _prepare(data, ["test"] if self.checkpoint else SPLITS)
-        self._heard(data).refuse_to_test(self.benchmark.name, data.subset("test"))
+        slot, (card, data, data_hash) = self.slot, self._prepared()
+        card.heard.refuse_to_test(self.benchmark.name, data.subset("test"))
         with slot.locked():
             if finished := slot.finished(data_hash):
                 say("  already done with these settings and data")
@@ -48,7 +53,8 @@ class Job:
                 with slot.staging(data_hash) as staged:
                     provenance = {"request": slot.request, "data_hash": data_hash}
                     if not self.checkpoint:
-                        provenance |= self._train(staged, data, tracker, earlier)
+                        workspace = slot.workspace(data_hash)
+                        provenance |= self._train(card, data, staged, workspace, tracker, earlier)
                     weights = self.checkpoint or staged / CHECKPOINT_FILE
                     examine(weights, data, staged, system=slot.name, provenance=provenance)
                 result = Result.load(slot.folder)
@@ -56,19 +62,31 @@ class Job:
                 tracker.log_result(result, slot.folder)
         return result
 
-    def _heard(self, data: BenchmarkDataModule) -> Heard:
+    def _prepared(self) -> tuple[Card, BenchmarkDataModule, str]:
+        """The whole card, the data read and decoded, and a hash of all that the job starts from."""
         if self.checkpoint:
-            return self.card.heard
-        return Heard.of(data.subset("train"), data.subset("validation"))
+            card, task = load_checkpoint(self.checkpoint, self.benchmark.task)
+            data = BenchmarkDataModule(self.benchmark, self.datasets, task)
+            return card, data, digest(_prepare(data, ["test"]), checksum(self.checkpoint))
+        task = self.card.build()
+        data = BenchmarkDataModule(self.benchmark, self.datasets, task)
+        data_hash = _prepare(data, SPLITS)
+        card = self.card.of(task, Heard.of(data.subset("train"), data.subset("validation")))
+        return card, data, digest(data_hash, card.heard.pretrained)
 
     def _train(
-        self, staged: Path, data: BenchmarkDataModule, tracker: Tracker, earlier: Sequence[Result]
+        self,
+        card: Card,
+        data: BenchmarkDataModule,
+        staged: Path,
+        workspace: Path,
+        tracker: Tracker,
+        earlier: Sequence[Result],
     ) -> dict[str, Any]:
         """Put the weights and their history in `staged`, and say how they came about.
 
         Benchmarks that differ only in their test items share one model, which trains once.
         """
-        card = self.card.model_copy(update={"heard": self._heard(data)})
         items = data.subset("train").items + data.subset("validation").items
         training_hash = digest(
             card.model_dump(exclude={"training": {"workers"}}),
@@ -85,10 +103,19 @@ class Job:
                     shutil.copy(file, staged)
                 return {name: facts[name] for name in ("training_hash", *TRAINING_FACTS)}
         task: Any = data.task
-        kept = train(task, data, staged.parent, tracker)
+        kept = train(task, data, workspace, tracker)
         save_checkpoint(card, kept.best_weights, staged / CHECKPOINT_FILE)
         write_table(staged / HISTORY_FILE, kept.history)
         return {"training_hash": training_hash, **kept.provenance}
+
+
+def with_degraded(jobs: Sequence[Job], degrade: str | Sequence[str]) -> list[Job]:
+    """Each job, followed by its degraded tests. A clash is refused now, not after hours."""
+    wanted = list(map(str, degradations(flattened([degrade]))))
+    every = [each for job in jobs for each in (job, *map(job.degraded, wanted))]
+    for job in every:
+        job.slot.finished()
+    return every
 
 
 def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
@@ -110,6 +137,7 @@ def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
             if number < len(jobs):
                 say(f"  failed: {error}", "red")
             failures[job.benchmark.name] = error
+    plot_sweeps(results, wandb_project)
     if failures:
         raise Incomplete(results, failures)
     return results

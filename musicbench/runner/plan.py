@@ -61,17 +61,17 @@ def make_plan(
     if lacking := [dataset for dataset in absent if dataset in needed or not runnable]:
         if len(absent) < len(datasets):  # name what blocks everything, not each optional test set
             lacking = [d for d in lacking if all(d.name in n for n in needs.values())] or lacking
-        where = (
-            f"Found no folder with audio and annotations in {data} for"
-            if data
-            else "Give --data for"
-        )
-        hint = f" --data takes the folder that holds one subfolder a dataset.{better_folder(data)}"
-        raise InputError(
-            f"{where} these datasets.{hint * (len(absent) == len(datasets))}\n"
-            + _how_to_get(lacking)
-        )
+        raise _not_found(lacking, data, is_any_found=len(absent) < len(datasets))
     return Plan(runnable, datasets, absent)
+
+
+def _not_found(lacking: Sequence[Dataset], data: Path | None, is_any_found: bool) -> InputError:
+    where = f"Found no folder with audio and annotations in {data}" if data else "Give --data"
+    message = f"{where} for these datasets."
+    if not is_any_found:
+        message += " --data takes the folder that holds one subfolder a dataset."
+        message += better_folder(data)
+    return InputError(f"{message}\n{_how_to_get(lacking)}")
 
 
 def _expand(target: str, data: Path | None) -> list[Benchmark]:
@@ -92,13 +92,13 @@ def _expand(target: str, data: Path | None) -> list[Benchmark]:
         for each in known.values()
         if target in (EVERYTHING, each.task)
         and not each.protocol
-        and not (data and dataset_class(each.dataset).synthetic)
+        and not (data and dataset_class(each.dataset).built_in)
     ]
 
 
 def _worth_trying(dataset: Dataset) -> bool:
     try:
-        return dataset.synthetic or dataset.tracks_with_audio > 0
+        return dataset.built_in or dataset.tracks_with_audio > 0
     except BadFile:  # there, but damaged: its benchmarks will say so, and the others go on
         return True
 

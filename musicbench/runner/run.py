@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from musicbench import __version__
@@ -16,10 +15,10 @@ from musicbench.registry import MODELS, TASKS, look_up
 from musicbench.results.record import Result
 from musicbench.results.store import NAME, Slot
 from musicbench.runner import engine
-from musicbench.runner.checkpoint import Card
-from musicbench.runner.job import Job, execute_all
+from musicbench.runner.checkpoint import Card, classes_of
+from musicbench.runner.job import Job, execute_all, with_degraded
 from musicbench.runner.plan import make_plan
-from musicbench.settings import Training, apply_settings
+from musicbench.settings import Training, apply_settings, shortened
 
 
 def run(
@@ -31,6 +30,7 @@ def run(
     name: str | None = None,
     out: PathLike = "results",
     quick: bool = False,
+    degrade: str | Sequence[str] = (),
     force: bool = False,
     wandb_project: str | None = None,
 ) -> list[Result]:
@@ -45,6 +45,7 @@ def run(
         name: Names the results' folder and the W&B group. By default made from model and settings.
         out: Results go to `<out>/<name>/<task>/<dataset>`.
         quick: Train briefly, and mark the results so.
+        degrade: Also test on worse audio: `mp3=64,32`, `noise` for its usual levels, or `all`.
         force: Train again, and replace whatever result is there.
         wandb_project: Log online to this project. By default `WANDB_PROJECT`, or else offline.
 
@@ -64,7 +65,7 @@ def run(
     for benchmark in plan.benchmarks:
         datasets = plan.datasets_of(benchmark)
         card = _card(benchmark, datasets, model or defaults[benchmark.task], changes, quick)
-        chosen = card.training.model_dump(exclude={"workers"}) | card.options
+        chosen = card.training.model_dump(exclude={"workers"}) | card.task_options | card.options
         request = {"model": card.model, "quick": quick, **chosen}
         request |= {
             "musicbench": __version__,
@@ -76,16 +77,16 @@ def run(
                 model, {key: chosen[key] for key in chosen if key in changes}, quick
             )
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
-        slot.finished()  # refuse a clash now, not after hours of other benchmarks
         jobs.append(Job(benchmark, datasets, card, slot))
 
+    every = with_degraded(jobs, degrade)
     plan.report_absent()
     say(f"Running on {engine.device_name()}, into {Path(out, str(name))}:", "bold")
     for job in jobs:
         training = job.card.training
         steps = f"{training.epochs} x {training.epoch_steps} steps"
         say(f"  {job.benchmark.name}: {job.card.model}, {steps}")
-    return execute_all(jobs, wandb_project)
+    return execute_all(every, wandb_project)
 
 
 def _card(
@@ -96,9 +97,11 @@ def _card(
     quick: bool,
 ) -> Card:
     """Later sources win: the model's recipe, the benchmark's budget, `quick`, then `changes`."""
-    network = resolve_name(MODELS[model].module)
-    training = Training(**getattr(network, "recipe", {}) | benchmark.budget)
-    training, options = apply_settings(changes, training.shortened() if quick else training, model)
+    task, network = classes_of(benchmark.task, model)
+    usual = getattr(network, "recipe", {}) | benchmark.budget
+    training, task_options, options = apply_settings(
+        shortened(usual) if quick else usual, changes, [task, network], model
+    )
     labels = datasets[0].scorer(benchmark.task).labels
     if others := [each.name for each in datasets if each.scorer(benchmark.task).labels != labels]:
         raise InputError(f"{benchmark.name} cannot train on {some(others)}: the labels differ.")
@@ -108,7 +111,8 @@ def _card(
         labels=list(labels),
         model=model,
         options=options,
-        training=training,
+        task_options=task_options,
+        training=Training(**training),
         quick=quick,
     )
 

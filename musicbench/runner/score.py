@@ -105,12 +105,7 @@ def score(
 
 def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submission:
     # mirdata is slow to import, and a user's own references do without it.
-    from musicbench.datamodules.locate import (
-        annotated_among,
-        better_folder,
-        data_folder,
-        open_dataset,
-    )
+    from musicbench.datamodules.locate import better_folder, data_folder, datasets_to_test
     from musicbench.datamodules.splits import annotated
 
     if target in TASKS:
@@ -119,8 +114,7 @@ def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submis
             f"Name a benchmark ({names}), or give your own annotations with --reference."
         )
     benchmark, folder = find_benchmark(target), data_folder(data)
-    dataset = open_dataset(benchmark.dataset, folder)
-    datasets = [dataset, *annotated_among(benchmark.datasets[1:], folder)]
+    dataset, *_ = datasets = datasets_to_test(benchmark, folder)
     scorer = dataset.scorer(benchmark.task)
     test = annotated(benchmark, datasets, "test", scorer.annotation) if dataset.entries else None
     if test is None or not test.items:
@@ -140,7 +134,7 @@ def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submis
         "excluded": {"test": test.excluded} if test.excluded else {},
         "ignored": _ignored(found, answers),
     }
-    exam = Exam(benchmark.name, benchmark.version, benchmark.primary, scorer, test.items, training)
+    exam = Exam.of(benchmark, scorer, test.items, training)
     return Submission(exam, predictions, answers, facts)
 
 

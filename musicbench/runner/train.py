@@ -43,9 +43,7 @@ class Keeper(Callback):
         self.history.append({"epoch": len(self.history) + 1, **row})
         self.seconds += time.monotonic() - self.epoch_started
         primary = f"validation/{self.task.primary}"
-        # Of equal scores, which are common on small validation sets, the lower loss wins.
-        best = max(self.history, key=lambda r: (self.task.merit(r[primary]), -r["validation/loss"]))
-        if best is self.history[-1]:
+        if max(self.history, key=self._merit) is self.history[-1]:
             self.best_epoch = len(self.history)
             self.best_weights = {k: v.cpu().clone() for k, v in self.task.state_dict().items()}
         with whole(self.resume_file) as scratch:
@@ -55,6 +53,14 @@ class Keeper(Callback):
             f"  epoch {len(self.history)}/{trainer.max_epochs}: loss {row['train/loss']:.3f}, "
             f"validation {self.task.primary} {row[primary]:.3f}"
         )
+
+    def _merit(self, row: dict[str, float]) -> tuple[float, ...]:
+        """Of equal scores, which are common on small validation sets, the lower loss wins."""
+        score, loss = (
+            self.task.merit(row[f"validation/{self.task.primary}"]),
+            row["validation/loss"],
+        )
+        return (-loss,) if self.task.settings.choose_by == "loss" else (score, -loss)
 
     def state_dict(self) -> dict[str, Any]:
         kept = "history", "seconds", "best_epoch", "best_weights"

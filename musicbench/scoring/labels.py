@@ -1,12 +1,14 @@
 """What the tasks that choose among classes share: per-class counts."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from musicbench.errors import unknown
 from musicbench.formats.labels import Labels
+from musicbench.formats.partial_labels import PartialLabels
 from musicbench.scoring.scorer import Outcomes, Reference, Scorer
 
 
@@ -34,15 +36,19 @@ class LabelSetScorer(Scorer[Collection[str], Labels]):
     """For items that have any number of labels."""
 
     def shares(self, references: Sequence[Collection[str]]) -> dict[str, float]:
-        return {
-            label: sum(label in reference for reference in references) / len(references)
-            for label in self.labels
-        }
+        """Of the items that say whether they have a label, the share that do."""
+        partial = [each for each in references if isinstance(each, PartialLabels)]
+        asked = Counter(label for each in partial for label in each.likelihoods)
+        present = Counter(label for each in references for label in each)
+        complete = len(references) - len(partial)
+        return {label: present[label] / max(1, complete + asked[label]) for label in self.labels}
 
     def classes_of(self, reference: Collection[str]) -> Collection[str]:
         return reference
 
-    def canonical(self, reference: Collection[str]) -> list[str]:
+    def canonical(self, reference: Collection[str]) -> Any:
+        if isinstance(reference, PartialLabels):
+            return {label: label in reference for label in reference.likelihoods}
         return sorted(reference)
 
 

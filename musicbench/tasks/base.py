@@ -21,6 +21,7 @@ SILENCE = 1e-4  # a peak of -80 dB: the dither of 16-bit audio is below it
 BACKGROUND = 1e-3  # 60 dB under a recording's peak lies its hiss, which holds no events
 CPU_WINDOWS, GPU_WINDOWS = 8, 64  # at once, in inference
 WARM_UP = 0.1  # of all steps
+UNKNOWN = -1  # a target that the reference does not give, and that the loss leaves out
 
 
 class Task(LightningModule, ABC):
@@ -30,6 +31,7 @@ class Task(LightningModule, ABC):
         activation --decode--> prediction
 
     `ClipTask` and `FrameTask` supply the windowing. A task adds `target`, `loss` and `decode`.
+    Its constructor's further arguments, which have defaults, are settings.
     """
 
     thresholds: tuple[float, ...] = (0.5,)
@@ -38,12 +40,17 @@ class Task(LightningModule, ABC):
     slowdowns: Sequence[float] = ()
     """Training windows are resampled to last this many times as long, as a slowed tape would."""
 
+    curves: tuple[str, ...] = ()
+    """Metrics to follow on validation, besides the headline ones."""
+
     def __init__(self, model: Any, scorer: Scorer, settings: Training, primary: str) -> None:
         super().__init__()
         self.model = model
         self.scorer, self.settings, self.primary = scorer, settings, primary
         self.sample_rate: int = model.sample_rate
         self.window: int = model.window
+        self.whole_clips: bool = getattr(model, "whole_clips", False)
+        self.features: str | None = getattr(model, "features", None)
         self.cpu_windows: int = getattr(model, "cpu_windows", CPU_WINDOWS)
         self.stretches: Sequence[float] = getattr(model, "stretches", ())
         self.register_buffer("threshold", torch.tensor(self.thresholds[0], dtype=torch.float64))
@@ -77,13 +84,31 @@ class Task(LightningModule, ABC):
     def window_starts(self, samples: int) -> Sequence[int]:
         """Where to place windows. They may reach past either end, where there is silence."""
 
+    def windows_on(self, audio: Tensor) -> Sequence[int]:
+        return self.window_starts(len(audio))
+
     @abstractmethod
-    def merge(self, activations: Tensor, audio: Tensor) -> Any:
+    def merge(self, activations: Tensor, audio: Tensor, starts: Sequence[int]) -> Any:
         """From `[windows, ...]` to the activation of the whole recording."""
 
     @abstractmethod
     def decode(self, activation: Any, threshold: float) -> Any:
         """The prediction, in the scorer's type. Silence gives an activation of zeros."""
+
+    def study(self, references: Sequence[Any]) -> None:
+        """Learn what must be known of the training labels before the first step."""
+
+    def emphasis(self, references: Sequence[Any]) -> np.ndarray:
+        """How much more often than its length says to train on each of these items."""
+        return np.ones(len(references))
+
+    def blend(self, audio: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Make new training examples out of a batch's."""
+        return audio, targets
+
+    def batch_scores(self, logits: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        """Metrics to follow on training batches, besides the loss."""
+        return {}
 
     def augment(self, audio: Tensor) -> Tensor:
         """Change a training batch, on its device, in ways that leave the targets true."""
@@ -91,22 +116,26 @@ class Task(LightningModule, ABC):
 
     def forward(self, audio: Tensor) -> Any:
         """The prediction for a whole recording `[samples]`."""
-        activation = self._activation(self.logits_at(audio, self.window_starts(len(audio))), audio)
+        starts = self.windows_on(audio)
+        activation = self._activation(self.logits_at(audio, starts), audio, starts)
         return self.decode(activation, self.threshold.item())
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
-        audio, targets, *stretch = batch
-        loss = self.loss(self.hear(self.augment(audio), *stretch).float(), targets)
-        self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1)
+        audio, targets, *stretches_or_lengths = batch
+        audio, targets = self.blend(audio, targets)
+        logits = self.hear(self.augment(audio), *stretches_or_lengths).float()
+        loss = self.loss(logits, targets)
+        for name, value in {"loss": loss, **self.batch_scores(logits.detach(), targets)}.items():
+            self.log(f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1)
         return loss
 
     def validation_step(self, recording: Recording) -> None:
-        starts = self.window_starts(len(recording.audio))
+        starts = self.windows_on(recording.audio)
         logits = self.logits_at(recording.audio, starts)
         seconds = [start / self.sample_rate for start in starts]
         targets = torch.stack([self.target(recording.reference, start) for start in seconds])
         self.log("validation/loss", self.loss(logits, targets), batch_size=1)
-        activation = self._activation(logits, recording.audio)
+        activation = self._activation(logits, recording.audio, starts)
         for threshold, metric in zip(self.thresholds, self.validation, strict=True):
             prediction = self.decode(activation, threshold)
             metric.update([prediction], [recording.reference], [recording.id])
@@ -115,7 +144,7 @@ class Task(LightningModule, ABC):
         scores = [metric.compute() for metric in self.validation]
         best = max(range(len(scores)), key=lambda index: self.merit(scores[index][self.primary]))
         self.threshold.fill_(self.thresholds[best])
-        names = {self.primary, *self.scorer.headline}
+        names = {self.primary, *self.scorer.headline, *self.curves}
         # NaN where the items cannot support a metric, so that every epoch has the same columns.
         self.log_dict({f"validation/{n}": scores[best].get(n, math.nan) for n in sorted(names)})
         for metric in self.validation:
@@ -128,10 +157,15 @@ class Task(LightningModule, ABC):
         """The primary metric, signed so that higher is better."""
         return float(-primary if self.primary in self.scorer.lower_is_better else primary)
 
+    def on_fit_start(self) -> None:
+        if data := getattr(self.trainer, "datamodule", None):
+            self.study([item.reference for item in data.subset("train").items])
+
     def on_train_epoch_start(self) -> None:
         # A resumed run then draws the same dropout and augmentation as an unbroken one.
-        seeds = np.random.SeedSequence([self.settings.seed, self.global_step])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        [seed] = np.random.SeedSequence([self.settings.seed, self.global_step]).generate_state(1)
+        torch.manual_seed(int(seed))
+        np.random.seed(seed)  # noqa: NPY002 - transformers draws its masks from this generator
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         """AdamW, with a linear warm-up and a cosine decay."""
@@ -149,9 +183,9 @@ class Task(LightningModule, ABC):
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    def audible(self, audio: Tensor, starts: Sequence[int]) -> list[bool]:
+    def audible(self, audio: Tensor, starts: Sequence[int]) -> Iterator[bool]:
         """Whether each window holds any sound."""
-        return [_peak(audio[max(0, start) : start + self.window]) >= SILENCE for start in starts]
+        return (_peak(audio[max(0, start) : start + self.window]) >= SILENCE for start in starts)
 
     def sounding(self, audio: Tensor, places: np.ndarray, seconds: float = 0.2) -> np.ndarray:
         """Whether there is sound within `seconds` of each of these samples, or up to twice that."""
@@ -163,10 +197,11 @@ class Task(LightningModule, ABC):
     def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
         """The model's output `[windows, ...]`, on the CPU."""
         at_once = self.cpu_windows if self.device.type == "cpu" else GPU_WINDOWS
+        length = min(self.window, len(audio)) if self.whole_clips else self.window
 
         def batches() -> Iterator[Tensor]:
             for first in range(0, len(starts), at_once):
-                windows = [_cut(audio, at, self.window) for at in starts[first : first + at_once]]
+                windows = [_cut(audio, at, length) for at in starts[first : first + at_once]]
                 yield torch.stack(windows).to(self.device)
 
         with torch.no_grad(), _float32(self.device):
@@ -178,58 +213,10 @@ class Task(LightningModule, ABC):
                 logits.resize_(len(starts), *part.shape[1:])[index * at_once :][: len(part)] = part
             return logits
 
-    def _activation(self, logits: Tensor, audio: Tensor) -> Any:
+    def _activation(self, logits: Tensor, audio: Tensor, starts: Sequence[int]) -> Any:
         if not logits.sum().isfinite():
             raise FloatingPointError("The model's output is NaN or infinite. Try a lower lr.")
-        return self.merge(self.activate(logits), audio)
-
-
-class ClipTask(Task):
-    """One answer a recording: the mean over windows that overlap by half or more."""
-
-    def forward(self, audio: Tensor) -> Any:
-        if not any(self.audible(audio, self.window_starts(len(audio)))):
-            audio = audio[-self.window :]  # a model's own windows may leave the end out
-        return super().forward(audio)
-
-    def window_starts(self, samples: int) -> Sequence[int]:
-        if hasattr(self.model, "window_starts"):
-            return self.model.window_starts(samples)
-        return overlapping_starts(samples, self.window)
-
-    def merge(self, activations: Tensor, audio: Tensor) -> np.ndarray:
-        heard = self.audible(audio, self.window_starts(len(audio)))
-        return activations[heard].sum(dim=0).numpy() / max(1, sum(heard))  # silence has no vote
-
-
-class FrameTask(Task):
-    """One answer a frame. Windows step by whole frames, so frame `i` stays at `i * hop` samples."""
-
-    def __init__(self, model: Any, scorer: Scorer, settings: Training, primary: str) -> None:
-        super().__init__(model, scorer, settings, primary)
-        self.hop: int = model.hop
-        self.frame_rate = self.sample_rate / self.hop
-        self.frames = self.window // self.hop + 1
-        self.margin = self.frames // 8  # frames at each edge that hear too little to be kept
-        self.kept = self.frames - 2 * self.margin
-
-    def window_starts(self, samples: int) -> Sequence[int]:
-        firsts = range(0, samples // self.hop + 1, self.kept)
-        return [(first - self.margin) * self.hop for first in firsts]
-
-    def merge(self, activations: Tensor, audio: Tensor) -> Any:
-        frames = activations.flatten(0, 1).numpy()
-        for index, window in enumerate(activations.numpy()):  # closed up in place, to save memory
-            frames[index * self.kept :][: self.kept] = window[self.margin :][: self.kept]
-        frames = frames[: len(audio) // self.hop + 1]
-        frames[~self.sounding(audio, self.hop * np.arange(len(frames)))] = 0
-        return frames
-
-
-def overlapping_starts(total: int, length: int) -> list[int]:
-    """The fewest evenly spaced windows that cover `total` and overlap by half or more."""
-    last = max(0, total - length)
-    return np.linspace(0, last, math.ceil(2 * last / length) + 1).astype(int).tolist()
+        return self.merge(self.activate(logits), audio, starts)
 
 
 def _peak(audio: Tensor) -> float:

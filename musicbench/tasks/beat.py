@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from musicbench.formats.beats import Beats
-from musicbench.tasks.base import FrameTask, overlapping_starts
+from musicbench.tasks.base import UNKNOWN
 from musicbench.tasks.beat_decoder import track_beats
 from musicbench.tasks.tempo import CLASSES, tempo_target
+from musicbench.tasks.windowing import FrameTask, overlapping_starts
 
 REACH_SECONDS = 0.05  # a beat's target falls to 0 this far from it: annotators are no more exact
 BEAT_WEIGHT = 2  # beats are rare
 TEMPO_WEIGHT = 0.05
-UNKNOWN = -1  # the downbeat target where beats have no places
 
 
 class Pulse(NamedTuple):
@@ -66,15 +66,15 @@ class Beat(FrameTask):
         firsts = overlapping_starts(samples // self.hop + 1, self.frames)
         return [first * self.hop for first in firsts]
 
-    def merge(self, activations: Tensor, audio: Tensor) -> Pulse:
+    def merge(self, activations: Tensor, audio: Tensor, starts: Sequence[int]) -> Pulse:
         """Fade from each window into the next, since its edges hear the least."""
         frames, tempi = (each.numpy() for each in _split(activations))
-        starts, count = self.window_starts(len(audio)), len(audio) // self.hop + 1
+        count = len(audio) // self.hop + 1
         fade = np.hanning(self.frames + 2)[1:-1, None].astype(np.float32)
         sums = np.zeros((max(count, self.frames), 3), dtype=np.float32)
         for start, window in zip(starts, frames, strict=True):
             sums[start // self.hop :][: self.frames] += np.hstack([fade * window, fade])
-        heard = np.array(self.audible(audio, starts))
+        heard = np.fromiter(self.audible(audio, starts), bool)
         merged = sums[:count, :2] / sums[:count, 2:]
         merged[~self.sounding(audio, self.hop * np.arange(count))] = 0
         return Pulse(merged, tempi[heard], np.array(starts)[heard] / self.hop + self.frames / 2)

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from musicbench.formats.labels import Labels
-from musicbench.tasks.base import ClipTask
+from musicbench.tasks.windowing import ClipTask
 
 
 class Genre(ClipTask):

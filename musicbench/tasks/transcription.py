@@ -25,15 +25,16 @@ from musicbench.formats.midi import (
     sustain,
 )
 from musicbench.tasks import augment
-from musicbench.tasks.base import FrameTask
+from musicbench.tasks.base import UNKNOWN
 from musicbench.tasks.rolls import Found, find_notes, find_peaks, hold, mark
+from musicbench.tasks.windowing import FrameTask
 
 ROLLS, PEDAL_OUTPUTS = 4, 3
 LOWEST_DRUM, DRUM_KEYS = 35, 47  # General MIDI's kit
 WEIGHTS = (4, 1, 2)  # of onsets, sounding keys and offsets: events are rare
 PEDAL_THRESHOLD, PEDAL_SLACK_FRAMES = 0.4, 2
 USUAL_VELOCITY, DRUM_FRAMES = 80, 1
-UNKNOWN = -1  # the pedal's targets, where the reference has none
+PEDAL_GAP = 0.002  # seconds: at one instant a press counts first, so an end must precede it
 
 
 def pitched_programs(labels: Sequence[str]) -> list[int]:
@@ -145,8 +146,7 @@ class Transcription(FrameTask):
         else:
             found = find_notes(rest[:, :1], rest[:, 1:2], rest[:, 2:], PEDAL_THRESHOLD)
             others = self.as_notes(found, 127, SUSTAIN_CONTROL, PEDAL)
-            # At one instant a press counts first, so a pedal that is changed must lift before it.
-            others["offset"] -= 0.002
+            others["offset"] -= PEDAL_GAP
             notes = _as_played(notes, others, PEDAL_SLACK_FRAMES / self.frame_rate)
         notes = np.concatenate([notes, others])
         return notes[np.argsort(notes["onset"], kind="stable")]
@@ -173,7 +173,7 @@ def _as_played(notes: Notes, presses: Notes, slack: float) -> Notes:
     ]
     late = (press <= notes["offset"]) & (notes["offset"] < press + slack)
     late &= notes["onset"] < press - slack / 2
-    notes["offset"][late] = press[late] - 0.002
+    notes["offset"][late] = press[late] - PEDAL_GAP
     pedal = [
         (time, is_down)
         for each in presses[["onset", "offset"]].tolist()
