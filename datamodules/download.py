@@ -18,10 +18,11 @@ from musicbench.progress import progress_bar, say
 
 TIMEOUT_SECONDS = 60
 ATTEMPTS = 3
+ALGORITHM_BY_LENGTH = {32: "md5", 40: "sha1", 64: "sha256"}
 
 
 class Remote(RemoteFileMetadata):
-    """A file to fetch. `checksum` is an MD5, as in mirdata, or a SHA-256.
+    """A file to fetch. `checksum` is an MD5, as in mirdata, a SHA-1 or a SHA-256.
 
     GitHub's archives of a commit are not stable byte for byte. For those, `members` gives the
     suffixes of the files wanted, and the checksum covers their names and contents.
@@ -135,7 +136,7 @@ def _fetch_the_rest(url: str, path: Path) -> None:
 
 def _checksum(remote: Remote, path: Path) -> str:
     if not remote.members:
-        return checksum(path, "md5" if len(remote.checksum) == 32 else "sha256")
+        return checksum(path, ALGORITHM_BY_LENGTH[len(remote.checksum)])
     total = hashlib.sha256()
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:

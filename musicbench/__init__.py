@@ -1,8 +1,8 @@
 """A PyTorch Lightning benchmark suite for music understanding.
 
 Each command is a function of the same name: `run`, `eval`, `predict`, `score`, `compare`, `check`,
-`leaderboard`, `list`, and `data.list`, `data.download`, `data.check`. They are imported on first
-use, since torch takes seconds to load.
+`leaderboard`, `list`, and `data.list`, `data.download`, `data.check`, `data.audit`. They are
+imported on first use, since torch takes seconds to load.
 """
 
 from pkgutil import resolve_name

@@ -1,4 +1,4 @@
-"""`musicbench data`: list, download and check datasets. `data` is as in `musicbench.run`."""
+"""`musicbench data`: list, download, check and audit. `data` is as in `musicbench.run`."""
 
 import builtins
 from typing import Any
@@ -8,6 +8,7 @@ from musicbench.datamodules.locate import better_folder, data_folder, open_datas
 from musicbench.errors import BadFile, InputError
 from musicbench.files import PathLike, flattened
 from musicbench.registry import DATASETS
+from musicbench.runner.audit import audit as audit
 
 Rows = builtins.list[dict[str, Any]]
 

@@ -16,7 +16,8 @@ from tests.results.stored import first, tempo_result
 LAYERS = [
     {"__main__"},
     {"cli"},
-    {"runner", "data", "catalogue"},
+    {"data"},
+    {"runner", "catalogue"},
     {"tasks", "reports"},
     {"models", "datamodules", "metrics", "results"},
     {"audio", "scoring"},

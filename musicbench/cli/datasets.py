@@ -1,4 +1,4 @@
-"""`data list`, `data download` and `data check`."""
+"""`data list`, `data download`, `data check` and `data audit`."""
 
 from typing import Annotated
 
@@ -7,8 +7,9 @@ import typer
 import musicbench
 from musicbench.cli.common import FAILED, Data, Force, Json, print_json
 from musicbench.reports import terminal
+from musicbench.reports.audits import audit_sections
 
-app = typer.Typer(help="List, download and check datasets.", no_args_is_help=True)
+app = typer.Typer(help="List, download, check and audit datasets.", no_args_is_help=True)
 
 Datasets = Annotated[list[str] | None, typer.Argument(help="Names of datasets.")]
 
@@ -34,3 +35,19 @@ def check(names: Datasets = None, data: Data = None, as_json: Json = False) -> N
     rows = musicbench.data.check(*names or [], data=data)
     (print_json if as_json else terminal.show_inspections)(rows)
     raise typer.Exit(0 if all(row["ok"] for row in rows) else FAILED)
+
+
+@app.command()
+def audit(
+    targets: Annotated[
+        list[str] | None, typer.Argument(help="Benchmarks, tasks or datasets. Default: all found.")
+    ] = None,
+    data: Data = None,
+    as_json: Json = False,
+) -> None:
+    """Look for leaks between a benchmark's splits, and score systems that hear nothing."""
+    audits = musicbench.data.audit(*targets or [], data=data)
+    if as_json:
+        print_json(audits)
+    else:
+        terminal.show_sections([each for one in audits for each in audit_sections(one)])

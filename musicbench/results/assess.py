@@ -16,7 +16,7 @@ from musicbench.files import digest
 from musicbench.results.evidence import OUTCOMES_FILE, group_marks, save_draws, save_outcomes
 from musicbench.results.record import Baseline, Slice
 from musicbench.scoring.bootstrap import Resampled, resample
-from musicbench.scoring.scorer import Item, Outcomes, Scorer
+from musicbench.scoring.scorer import Item, Outcomes, Scorer, Trivial
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,21 @@ class Exam:
         protocol = self.benchmark, self.version, self.primary, self.scorer.conventions
         return digest(protocol, self.scorer.annotations_hash(self.items))
 
+    @cached_property
+    def trivial(self) -> Trivial:
+        return self.scorer.trivial([item.reference for item in self.training or self.items])
+
     def assess(self, predictions: Mapping[str, Any], folder: Path | None) -> dict[str, Any]:
         """The fields of a `Result` that follow from the predictions. Evidence goes to `folder`."""
         scorer = self.scorer
-        outcomes, metrics = self._judge(predictions)
+        outcomes, metrics = self.judge(predictions)
         if self.primary not in metrics:
             raise InputError(
                 f"These references leave {self.primary} undefined: they need to differ."
             )
-        trivial = scorer.trivial([item.reference for item in self.training or self.items])
+        trivial = self.trivial
         guesses = {item.id: trivial.predict(scorer.length(item.reference)) for item in self.items}
-        trivial_outcomes, trivial_metrics = self._judge(guesses)
+        trivial_outcomes, trivial_metrics = self.judge(guesses)
         if folder:
             save_outcomes(folder / OUTCOMES_FILE, self.items, predictions, outcomes, scorer.form)
             table = folder / "outcomes-trivial.csv"
@@ -124,7 +128,7 @@ class Exam:
         shown = (name for name in self.scorer.headline if name in metrics)
         return Slice(items=len(rows), metrics={name: metrics[name].estimate() for name in shown})
 
-    def _judge(self, predictions: Mapping[str, Any]) -> tuple[Outcomes, dict[str, Resampled]]:
+    def judge(self, predictions: Mapping[str, Any]) -> tuple[Outcomes, dict[str, Resampled]]:
         outcomes = self.scorer.outcomes(self.references, predictions)
         groups = [item.group for item in self.items]
         return outcomes, resample(partial(self.scorer.summarise, outcomes), groups)
