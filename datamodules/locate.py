@@ -1,12 +1,13 @@
 """Finding a dataset in the user's data folder."""
 
+import math
 import os
 from pathlib import Path
 from pkgutil import resolve_name
 
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
-from musicbench.errors import InputError
+from musicbench.errors import BadFile, InputError
 from musicbench.files import PathLike
 from musicbench.formats.text import plain
 from musicbench.registry import DATASETS, look_up
@@ -36,7 +37,7 @@ def open_dataset(name: str, data: Path | None) -> Dataset:
         return kind(NOWHERE)
     candidates = [kind(each) for each in sorted(data.glob("*/")) if _is_named(each, kind)]
     if len(candidates) > 1:
-        return max(candidates, key=lambda dataset: dataset.tracks_with_audio)
+        return max(candidates, key=_claim)
     return candidates[0] if candidates else kind(data / kind.name)
 
 
@@ -52,6 +53,14 @@ def better_folder(data: Path | None) -> str:
         if any(_is_named(folder, dataset_class(name)) for name in DATASETS):
             return f" Did you mean --data {folder.parent}?"
     return ""
+
+
+def _claim(dataset: Dataset) -> float:
+    """A copy with a damaged index wins, so that it is reported and no other stands in for it."""
+    try:
+        return dataset.tracks_with_audio
+    except BadFile:
+        return math.inf
 
 
 def _is_named(folder: Path, kind: type[Dataset]) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import musicbench
-from tests import ensemble_releases, releases, rhythm_releases
+from tests import ensemble_releases, releases, rhythm_releases, tag_releases
 from tests.helpers import BRIEF
 
 DATA = os.environ.get("MUSICBENCH_DATA")
@@ -71,6 +71,7 @@ def all_generated(generated, tmp_path_factory):
     data = shutil.copytree(generated, tmp_path_factory.mktemp("all") / "data")
     rhythm_releases.write_all(data)
     ensemble_releases.write_all(data)
+    tag_releases.write_all(data)
     return data
 
 
