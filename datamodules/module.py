@@ -64,7 +64,11 @@ class BenchmarkDataModule(LightningDataModule):
             degradation = self.benchmark.degradation if split == "test" else None
             hear = hearing(self.task.sample_rate, self.task.features, degradation)
             subset = with_audio(at_most(subset, hours) if hours else subset, hear)
-            if split != "test" and self.benchmark.test.share != (0, 1):
+            if (
+                split != "test"
+                and self.benchmark.test.share != (0, 1)
+                and not self.benchmark.retests
+            ):
                 subset = self._without_copies_of_test_items(subset)
             if not (hours and subset.items):  # a cap may leave a dataset out
                 self._refuse_absent(sources, split, subset)
@@ -91,13 +95,13 @@ class BenchmarkDataModule(LightningDataModule):
         )
 
     def val_dataloader(self) -> DataLoader:
-        return self._recordings("validation")
+        return self.recordings("validation")
 
     def test_dataloader(self) -> DataLoader:
-        return self._recordings("test")
+        return self.recordings("test")
 
     def predict_dataloader(self) -> DataLoader:
-        return self._recordings("test")
+        return self.recordings("test")
 
     def _without_copies_of_test_items(self, subset: Subset) -> Subset:
         """Where the split is ours, a file that a release holds twice may fall on both sides."""
@@ -117,7 +121,7 @@ class BenchmarkDataModule(LightningDataModule):
                 f"{f' ({reasons})' if reasons else ''}. To get them: {dataset.how_to_get}"
             )
 
-    def _recordings(self, split: Split) -> DataLoader:
+    def recordings(self, split: Split) -> DataLoader:
         # No workers: this only copies from the cache, and a long piece would fill shared memory.
         return DataLoader(Recordings(self.subset(split)), batch_size=None, collate_fn=_unchanged)
 

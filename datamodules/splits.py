@@ -12,7 +12,7 @@ from musicbench.datamodules.base import Dataset, Entry, Track
 from musicbench.errors import BadFile, InputError, some
 from musicbench.files import digest
 from musicbench.progress import in_threads, warn
-from musicbench.scoring.scorer import Item
+from musicbench.scoring.scorer import Item, Scorer, scorer_for
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,37 @@ def select(benchmark: Benchmark, dataset: Dataset) -> dict[Split, list[Entry]]:
         raise InputError(
             f"{dataset.home} lacks {some(lacking)}. To get what is missing: {dataset.how_to_get}"
         )
+    unseen = held_out(benchmark, dataset)
     chosen = {
         split: {
             entry.id: entry
             for selection in _selections(benchmark, split, dataset)
-            for entry in _take(selection, dataset, benchmark.task)
+            for entry in _of_kinds(
+                _take(selection, dataset, benchmark.task), selection.tracks, unseen
+            )
         }
         for split in SPLITS
     }
     for one, other in combinations(SPLITS, 2):
-        if shared := chosen[one].keys() & chosen[other].keys():
+        shared = chosen[one].keys() & chosen[other].keys()
+        if shared and not (benchmark.retests and other == "test"):
             raise InputError(
                 f"{benchmark.name} puts {some(sorted(shared))} in both {one} and {other}."
             )
     return {split: list(entries.values()) for split, entries in chosen.items()}
+
+
+def scorer_of(benchmark: Benchmark, dataset: Dataset) -> Scorer:
+    """The one that tests."""
+    plain = dataset.scorer(benchmark.task)
+    unseen = benchmark.unseen_among(plain.labels)
+    return scorer_for(benchmark.task, plain.labels, unseen=unseen) if unseen else plain
+
+
+def held_out(benchmark: Benchmark, dataset: Dataset) -> set[str]:
+    """The unseen labels of a benchmark that is one fold."""
+    folds = benchmark.unseen_among(dataset.scorer(benchmark.task).labels)
+    return set(folds[0]) if len(folds) == 1 else set()
 
 
 def annotated(
@@ -64,9 +81,12 @@ def annotated(
     partial = not wanted <= {dataset.name for dataset in datasets}
     for dataset in (each for each in datasets if each.name in wanted):
         prefix = "" if dataset.name == benchmark.dataset else f"{dataset.name}/"
+        hidden = set() if split == "test" else held_out(benchmark, dataset)
         for entry in select(benchmark, dataset)[split]:
             track, name = dataset.track(entry.id), prefix + entry.id
             if (reference := getattr(track, annotation)) is not None:
+                if hidden:
+                    reference = tuple(label for label in reference if label not in hidden)
                 items.append(Item(name, prefix + entry.group, reference, entry.facts.get("genre")))
                 tracks[name] = track
             elif (file := entry.files.get(annotation)) and not file.is_file():
@@ -148,6 +168,16 @@ def _take(selection: Selection, dataset: Dataset, task: str) -> list[Entry]:
     start, stop = (_boundary(share, len(order)) for share in selection.share)
     taken = set(order[start:stop])
     return [entry for unit, entry in zip(units, entries, strict=True) if unit in taken]
+
+
+def _of_kinds(entries: list[Entry], kinds: str, unseen: set[str]) -> list[Entry]:
+    if not unseen:
+        return entries
+
+    def kind(tags: Collection[str]) -> str:
+        return "A" if unseen.isdisjoint(tags) else "C" if unseen.issuperset(tags) else "B"
+
+    return [e for e in entries if e.facts["tags"] and kind(e.facts["tags"]) in kinds]
 
 
 def _stratified(classes: Mapping[str, Collection[str]]) -> list[str]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # `predict` should not wait for mirdata
 class Learner(Protocol):
     """What a task says of its training windows."""
 
-    window: int
+    training_window: int
     whole_clips: bool
     stretches: Sequence[float]
     slowdowns: Sequence[float]
@@ -47,7 +47,7 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
         self.subset, self.task, self.seed = subset, task, seed
         lengths = np.array([subset.audio[item.id].samples for item in subset.items])
         emphasis = task.emphasis([item.reference for item in subset.items])
-        sizes = task.window if task.whole_clips else lengths
+        sizes = task.training_window if task.whole_clips else lengths
         self.ends = np.cumsum(np.ceil(sizes * emphasis).astype(int))
 
     def __getitem__(self, number: int) -> tuple[Tensor, ...]:
@@ -55,16 +55,21 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
         item = self.subset.items[self.ends.searchsorted(random.integers(self.ends[-1]), "right")]
         audio, factors = self.subset.audio[item.id], task.stretches or task.slowdowns or [1.0]
         factor, rate = factors[int(random.integers(len(factors)))], audio.sample_rate
-        start = int(random.integers(max(0, audio.samples - int(task.window / factor)) + 1))
-        samples = audio.read(start, math.ceil(task.window / min(factors)))
+        start = int(random.integers(max(0, audio.samples - int(task.training_window / factor)) + 1))
+        samples = audio.read(start, math.ceil(task.training_window / min(factors)))
         target = task.target(task.stretched(item.reference, factor), factor * start / rate)
         if task.stretches:
             return torch.from_numpy(samples), target, torch.tensor(factor)
-        if task.whole_clips:
-            return torch.from_numpy(samples), target, torch.tensor(min(audio.samples, task.window))
         if factor != 1:
             samples = soxr.resample(samples, rate, rate * factor, quality="MQ")
-        return torch.from_numpy(samples[: task.window]), target
+        window = torch.from_numpy(samples[: task.training_window])
+        if task.whole_clips:
+            return (
+                window,
+                target,
+                torch.tensor(min(math.ceil(audio.samples * factor), task.training_window)),
+            )
+        return window, target
 
 
 class Recordings(Dataset[Recording]):

@@ -1,13 +1,15 @@
 """Benchmarks and suites. They are data, kept in `benchmarks/suites/*.toml`."""
 
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from musicbench.errors import unknown
+from musicbench.files import digest
 
 SUITES = Path(__file__).parent / "suites"
 WHOLE_DATASET = "@all"
@@ -35,6 +37,8 @@ class Selection(Definition):
     """A share of single items leaks. It is for reproducing papers."""
     stratify: bool = False
     """Order the groups so that each share gets some of every class."""
+    tracks: str = Field("ABC", pattern="^A?B?C?$")
+    """Where labels are held out: A has only seen labels, B has both kinds, C only unseen ones."""
 
 
 Selections = Annotated[
@@ -57,8 +61,31 @@ class Benchmark(Definition):
     test: Selection
     budget: dict[Literal["epochs", "epoch_steps"], int] = {}
     """How long to train by default, to suit the dataset's size. No part of the protocol."""
+    model: str | None = None
+    settings: dict[str, Any] = {}
+    """Defaults in place of the task's and the model's own. No part of the protocol."""
+    unseen: float | list[list[str]] = []
+    """Labels that neither train nor validate: a share of all, or a list for each fold."""
+    leaky: bool = False
+    """Whether songs or artists are on both sides by design."""
+    retests: bool = False
+    """Whether the very items that train are also tested, as in some papers."""
     degradation: str | None = None
     """Such as `mp3=32`: what is done to the test audio. The name then ends in it, after a `+`."""
+
+    def unseen_among(self, labels: Sequence[str]) -> list[list[str]]:
+        """Each fold's. A share takes the labels that come last in the order of their hashes."""
+        if isinstance(self.unseen, list):
+            return self.unseen
+        ordered = sorted(labels, key=digest)
+        return [sorted(ordered[int(len(labels) * (1 - self.unseen)) :])] if labels else []
+
+    @property
+    def folds(self) -> list["Benchmark"]:
+        """One model trains for each."""
+        if isinstance(self.unseen, list) and len(self.unseen) > 1:
+            return [self.model_copy(update={"unseen": [labels]}) for labels in self.unseen]
+        return [self]
 
     def degraded(self, degradation: str) -> "Benchmark":
         name = degraded_name(self.name, degradation)
@@ -66,7 +93,7 @@ class Benchmark(Definition):
 
     @property
     def leaks(self) -> bool:
-        return self.test.by == "item"
+        return self.leaky or self.test.by == "item"
 
     def selections(self, split: Split) -> list[tuple[str, Selection]]:
         """Each with its dataset's name."""
@@ -120,17 +147,38 @@ class PublishedPool(Definition):
     combined: dict[str, float]
 
 
+class PaperTable(Definition):
+    """A table of a paper, to fill with results. `{}` in a benchmark's name is each dataset's."""
+
+    title: str
+    columns: dict[str, str]
+    """Each heading's benchmark."""
+    rows: list[str] = [""]
+    metrics: list[str] = []
+    """A cell holds `<metric>/<row>` for each of these, or else the primary metric."""
+    quoted: dict[str, list[list[str]]]
+    """The paper's cells, by dataset."""
+
+
 class Suite(Definition):
     about: str
     benchmarks: list[Benchmark]
     published: PublishedPool | None = None
+    tables: list[PaperTable] = []
 
     @model_validator(mode="before")
     @classmethod
     def _share_defaults(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A table `[defaults]` holds what the suite's benchmarks have in common."""
-        defaults = fields.pop("defaults", {})
-        return fields | {"benchmarks": [defaults | each for each in fields["benchmarks"]]}
+        """A table `[defaults]` holds what the suite's benchmarks have in common.
+
+        A name with `{}` is repeated for each dataset in `[for_each]`, whose table is merged in.
+        """
+        defaults, datasets, made = fields.pop("defaults", {}), fields.pop("for_each", {}), []
+        for each in fields["benchmarks"]:
+            for name, own in datasets.items() if "{}" in each["name"] else [("", {})]:
+                test = {"test": own.get("test", {}) | each["test"]}
+                made.append(defaults | own | each | test | {"name": each["name"].format(name)})
+        return fields | {"benchmarks": made}
 
 
 def degraded_name(benchmark: str, degradation: str | None) -> str:

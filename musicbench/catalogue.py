@@ -13,7 +13,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
             {
                 "name": name,
                 "primary": benchmark.primary,
-                "model": TASKS[benchmark.task].default_model,
+                "model": benchmark.model or TASKS[benchmark.task].default_model,
                 "about": benchmark.about,
             }
             for name, benchmark in sorted(benchmarks().items())

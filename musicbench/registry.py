@@ -13,8 +13,10 @@ T = TypeVar("T")
 class TaskEntry:
     scorer: str  # a `Scorer`
     figures: tuple[str, ...]  # each draws a result's predictions against its references
-    module: str | None = None  # a `Task`, the LightningModule; without one it can only be scored
-    default_model: str | None = None
+    module: str  # a `Task`, the LightningModule
+    default_model: str
+    model_figures: str | None = None  # draws more, from the task that has just been tested
+    takes_any_label: bool = False  # or only those that it trained on
     teaches: tuple[str, ...] = ()  # other tasks that its loss also trains, if the model has them
     extras: Mapping[str, str] = field(default_factory=dict)  # what else `predict` writes: `Extra`s
 
@@ -25,6 +27,7 @@ class ModelEntry:
     tasks: tuple[str, ...]
     about: str
     taught_by: str | None = None  # a `Task` with the model's own targets, in place of the usual one
+    trains: bool = True  # or it is tested as it comes, and needs no training data
 
 
 TASKS = {
@@ -57,11 +60,13 @@ TASKS = {
         module="musicbench.tasks.genre:Genre",
         scorer="musicbench.scoring.genre:GenreScorer",
         figures=("musicbench.reports.label_figures:confusion_matrix",),
-        default_model="mel-cnn",
+        default_model="texture-cnn",
     ),
     "key": TaskEntry(
+        module="musicbench.tasks.key:Key",
         scorer="musicbench.scoring.key:KeyScorer",
-        figures=("musicbench.reports.label_figures:by_class",),
+        figures=("musicbench.reports.label_figures:key_errors",),
+        default_model="key-net",
     ),
     "beat": TaskEntry(
         module="musicbench.tasks.beat:Beat",
@@ -72,20 +77,32 @@ TASKS = {
         extras={"clicks": "musicbench.runner.extras:CLICKS"},
     ),
     "tagging": TaskEntry(
+        module="musicbench.tasks.tagging:Tagging",
         scorer="musicbench.scoring.tagging:TaggingScorer",
         figures=("musicbench.reports.label_figures:by_class",),
+        default_model="mel-cnn",
+        extras={"timeline": "musicbench.runner.extras:LABELS_OVER_TIME"},
     ),
     "zero-shot": TaskEntry(
+        module="musicbench.tasks.zero_shot_learners:Siamese",
         scorer="musicbench.scoring.zero_shot:ZeroShotScorer",
         figures=("musicbench.reports.label_figures:by_class",),
+        model_figures="musicbench.reports.space:space_figures",
+        default_model="texture-ridge",
+        takes_any_label=True,
     ),
 }
 
 MODELS = {
     "mel-cnn": ModelEntry(
         "musicbench.models.mel_cnn:MelCnn",
-        ("instruments", "genre"),
+        ("instruments", "genre", "tagging"),
         "Four convolution blocks on a log-mel spectrogram",
+    ),
+    "texture-cnn": ModelEntry(
+        "musicbench.models.texture_cnn:TextureCnn",
+        ("genre",),
+        "mel-cnn plus a linear discriminant on statistics of timbre, modulation, pulse and harmony",
     ),
     "wav2vec2-reduced": ModelEntry(
         "musicbench.models.wav2vec2:ReducedWav2Vec2",
@@ -160,6 +177,47 @@ MODELS = {
         "The same, predicting only which keys sound",
         taught_by="musicbench.tasks.piano_rolls:BinaryRoll",
     ),
+    "key-net": ModelEntry(
+        "musicbench.models.key_net:KeyNet",
+        ("key",),
+        "A small network that treats all pitch classes alike",
+    ),
+    "krumhansl": ModelEntry(
+        "musicbench.models.key_net:Krumhansl",
+        ("key",),
+        "Correlation with Krumhansl and Kessler's key profiles",
+        trains=False,
+    ),
+    "texture-ridge": ModelEntry(
+        "musicbench.models.texture:Texture",
+        ("zero-shot",),
+        "A ridge regression from texture statistics to label vectors, calibrated",
+        taught_by="musicbench.tasks.zero_shot_learners:Ridge",
+    ),
+    "mel-ridge": ModelEntry(
+        "musicbench.models.choi:MelStatistics",
+        ("zero-shot",),
+        "The control: a ridge regression from the means and deviations of mel bands",
+        taught_by="musicbench.tasks.zero_shot_learners:Ridge",
+    ),
+    "choi-siamese": ModelEntry(
+        "musicbench.models.choi:ChoiBranch",
+        ("zero-shot",),
+        "Choi et al. 2019: audio and label vectors embedded in one space",
+    ),
+    "choi-classifier": ModelEntry(
+        "musicbench.models.choi:ChoiClassifier",
+        ("zero-shot",),
+        "Their baseline, which knows only the seen labels",
+        taught_by="musicbench.tasks.tagging:SeenTagging",
+    ),
+    "clap": ModelEntry(
+        "musicbench.models.clap:Clap",
+        ("zero-shot",),
+        "Any CLAP model of transformers, without training",
+        taught_by="musicbench.tasks.zero_shot:ZeroShot",
+        trains=False,
+    ),
 }
 
 DATASETS = {
@@ -196,6 +254,7 @@ DATASETS = {
     "smc": "musicbench.datamodules.smc:Smc",
     "synth": "musicbench.datamodules.synth.dataset:Synth",
     "synth-ensemble": "musicbench.datamodules.synth.dataset:SynthEnsemble",
+    "synth-lineups": "musicbench.datamodules.synth.dataset:SynthLineups",
 }
 
 

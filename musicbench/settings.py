@@ -25,6 +25,8 @@ class Training(BaseModel):
     clip_norm: float | None = Field(default=None, gt=0)
     choose_by: Literal["primary", "loss"] = "primary"
     """Which validation figure picks the epoch to test."""
+    patience: int | None = Field(default=None, ge=1)
+    """Stop after this many epochs without a better one."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     train_hours: float | None = Field(default=None, gt=0)
     validation_hours: float | None = Field(default=None, gt=0)

@@ -4,8 +4,10 @@ Labels come straight from the seeded scores. Audio is rendered into the cache wh
 Every piece has a seed of its own, so the splits share none. A fifth are for piano alone.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,11 @@ def notes_of(score: Piece) -> Notes:
         (at, at + DRUM_SECONDS, DRUM_KEYS[drum], force, DRUMS) for at, drum, force in score.drums
     ]
     return as_notes(sorted(notes + hits))
+
+
+def _lineups(band: Collection[str]) -> tuple[str, ...]:
+    pairs = tuple(" and ".join(pair) for pair in combinations(band, 2))
+    return pairs or tuple(f"solo {name}" for name in band)
 
 
 class Synth(Dataset):
@@ -84,6 +91,22 @@ class SynthEnsemble(Synth):
     name = "synth-ensemble"
     about = "The same pieces, with their notes told apart by instrument"
     labels = {"notes": tuple(FAMILIES[each // FAMILY_SIZE] for each in (*PROGRAMS.values(), DRUMS))}
+
+
+class SynthLineups(Synth):
+    """Tags whose parts are heard in other tags, so that an unseen one can be inferred."""
+
+    name = "synth-lineups"
+    about = "The same pieces, tagged with their solo instrument or each pair of instruments"
+    labels = {
+        "instruments": tuple(TIMBRES),
+        "tags": (*_lineups(TIMBRES), *(f"solo {n}" for n in TIMBRES)),
+    }
+
+    def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
+        for entry in super().scan(files):
+            tags = _lineups(entry.facts["instruments"])
+            yield replace(entry, facts=entry.facts | {"tags": tags})
 
 
 def _write_audio(entry: Entry) -> None:

@@ -12,6 +12,7 @@ from musicbench.cli.common import BAD_INPUT, FAILED, Data, Force, Json, Out, Pro
 from musicbench.errors import Incomplete, InputError
 from musicbench.progress import say
 from musicbench.reports import terminal
+from musicbench.reports.paper_tables import paper_tables
 from musicbench.reports.sections import suite_section
 
 app = typer.Typer()
@@ -101,6 +102,10 @@ def predict(
     audio: Annotated[list[Path], Argument(help="Audio files or folders.")],
     checkpoint: Checkpoint,
     task: Annotated[str | None, Option(help="`tempo`, for a beat checkpoint's tempo head.")] = None,
+    labels: Annotated[
+        str | None, Option(help='For zero-shot: any words to score, as "sea shanty,techno".')
+    ] = None,
+    query: Annotated[str | None, Option(help="For zero-shot: a text to rank the files by.")] = None,
     out: Annotated[
         Path | None,
         Option(help="Store the predictions here. MIDI and beats go to ./predictions by default."),
@@ -123,6 +128,8 @@ def predict(
             *audio,
             checkpoint=checkpoint,
             task=task,
+            labels=labels,
+            query=query,
             out=out,
             timeline=timeline,
             clicks=clicks,
@@ -147,6 +154,9 @@ def _show_results(results: Sequence[Any]) -> None:
     for table in pool_suites([(each.system, Evidence(each.folder)) for each in results]):
         print()
         terminal.show_sections([suite_section(table)])
+    if tables := paper_tables(results):
+        print()
+        terminal.show_sections(tables)
 
 
 def _split_setting(text: str) -> tuple[str, str]:

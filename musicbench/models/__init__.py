@@ -9,12 +9,15 @@ A model is built as `Model(outputs, **settings)` and has
 
 It may also have
 
-- `recipe`, the settings of the training and of its tasks that suit it;
+- `recipe`, the settings of the training and of its tasks that suit it, where a task's name may
+  hold those for that task alone;
 - `cpu_windows`, how many windows it should hear at once on a CPU;
 - `stretches`, factors to slow its training music by. Training then calls `forward(audio, stretch)`
   with longer audio, of which the model hears a window's worth (see `frontends.Stft`);
 - `whole_clips = True`, to hear a recording shorter than `window` without padding. Training then
   calls `forward(audio, lengths)`;
+- `training_window`, if it trains on shorter windows than it is tested on;
+- `fit(examples)`, which is given the training recordings' windows and targets before training;
 - `features`, the name of values that a dataset ships, to be given those in place of audio;
 - `pretrained`, the name of the weights that it starts from, and `blueprint`, JSON values with which
   its constructor rebuilds it without them;

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from musicbench.models.frontends import LogSpectrogram, mel_filters
+from musicbench.models.frontends import LogSpectrogram, looped, mel_filters
 from musicbench.models.recipes import AS_PUBLISHED, AT_LOGIT_ZERO
 
 SECONDS, WIDTH, TINY = 10, 128, 1e-7
@@ -72,11 +72,7 @@ class MelAttention(nn.Module):
         self.attention = Attention(outputs, dropout)
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
-        ends = [audio.shape[1]] * len(audio) if lengths is None else lengths.tolist()
-        looped = [  # a short clip is repeated, so that every second holds music
-            clip[:end].repeat(-(-self.window // end))[: self.window]
-            for clip, end in zip(audio, ends, strict=True)
-        ]
-        frames = self.spectrogram(torch.stack(looped))[:, :-1].unflatten(1, (SECONDS, -1))
+        bands = self.spectrogram(looped(audio, lengths, self.window))
+        frames = bands[:, :-1].unflatten(1, (SECONDS, -1))
         seconds = torch.cat([frames.mean(dim=2), frames.std(dim=2)], dim=-1)
         return self.attention(self.standardise(seconds.flatten(0, 1)).view_as(seconds))

@@ -12,6 +12,15 @@ def level(audio: Tensor) -> Tensor:
     return audio.float().square().mean(dim=-1, keepdim=True).sqrt().clamp(min=QUIETEST)
 
 
+def looped(audio: Tensor, lengths: Tensor | None, samples: int) -> Tensor:
+    """`[batch, samples]`, with each clip that is shorter played again and again."""
+    ends = [audio.shape[1]] * len(audio) if lengths is None else lengths.tolist()
+    if min(ends) >= samples:
+        return audio[:, :samples]
+    pairs = zip(audio, ends, strict=True)
+    return torch.stack([clip[:end].repeat(-(-samples // end))[:samples] for clip, end in pairs])
+
+
 class Stft(nn.Module):
     """From audio `[batch, samples]` to power `[batch, frames, bins]`, in centred Hann frames."""
 

@@ -14,7 +14,7 @@ BANDS = 64
 
 class MelCnn(nn.Module):
     sample_rate = 16_000
-    recipe = {"batch_size": 32, "lr": 3e-3, "weight_decay": 0.05}
+    recipe = {"batch_size": 32, "lr": 3e-3, "weight_decay": 0.05, "instruments": {"seconds": 1}}
 
     def __init__(
         self,

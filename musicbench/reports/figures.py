@@ -29,10 +29,12 @@ def draw_figures(
     references: Mapping[str, Any],
     predictions: Mapping[str, Any],
     folder: Path,
+    more: Mapping[str, Figure] | None = None,
 ) -> None:
     """Into the result's `folder`, which holds its history if it was trained."""
     drawers = map(resolve_name, TASKS[result.task].figures)
     figures = {draw.__name__: draw(references, predictions, result) for draw in drawers}
+    figures |= more or {}
     if result.breakdowns:
         figures["breakdown"] = breakdown(result)
     if (folder / HISTORY_FILE).exists():

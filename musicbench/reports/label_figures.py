@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from musicbench.formats.key import TONICS
 from musicbench.formats.labels import Labels
 from musicbench.formats.partial_labels import likelihoods_of
 from musicbench.reports.figures import BLUE, GREY, ORANGE, canvas
@@ -93,6 +94,26 @@ def class_counts(references: object, predictions: object, result: Result) -> Fig
     axes.set(xlabel="items", ylim=(len(labels) - 0.5, -0.5))
     axes.margins(x=0.08)
     figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+def key_errors(
+    references: Mapping[str, str], predictions: Mapping[str, str], result: Result
+) -> Figure:
+    """How far the estimates lie from the references, in semitones and in mode."""
+    modes = {(a, b): f"{a} as {b}" for a in ("major", "minor") for b in ("major", "minor")}
+    counts = np.zeros((len(modes), 12), dtype=int)
+    for item, true in references.items():
+        tonics, kinds = zip(
+            *(key.partition(" ")[::2] for key in (true, predictions[item])), strict=True
+        )
+        if kinds in modes:
+            interval = TONICS.index(tonics[1]) - TONICS.index(tonics[0])
+            counts[list(modes).index(kinds), interval] += 1
+    figure, axes = canvas(8, 3.4)
+    _draw_counts(axes, counts, zeros=False)
+    axes.set_yticks(range(len(modes)), modes.values())
+    axes.set(xticks=range(12), xlabel="semitones from the reference's tonic up to the estimate's")
     return figure
 
 

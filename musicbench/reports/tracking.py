@@ -49,10 +49,11 @@ class Tracker:
             with _guarded("finish"):
                 self.run.finish(exit_code=1 if failure else 0)
 
-    def log_epoch(self, row: Mapping[str, float]) -> None:
+    def log_epoch(self, row: Mapping[str, float], earlier: int = 0) -> None:
+        """`earlier` counts the epochs of the folds before this one."""
         if self.run is not None:
             with _guarded("log an epoch"):
-                self.run.log(dict(row), step=int(row["epoch"]), commit=True)
+                self.run.log(dict(row), step=earlier + int(row["epoch"]), commit=True)
 
     def log_result(self, result: Result, folder: Path) -> None:
         if self.run is not None:

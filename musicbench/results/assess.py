@@ -84,6 +84,7 @@ class Exam:
             "items": len(self.items),
             "groups": len({item.group for item in self.items}),
             "labels": list(scorer.labels),
+            "scoring": scorer.scoring,
             "metrics": {name: each.estimate() for name, each in metrics.items()},
             "headline": [name for name in scorer.headline if name in metrics],
             "lower_is_better": list(scorer.lower_is_better),

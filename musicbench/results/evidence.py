@@ -59,7 +59,7 @@ class Evidence:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return scorer_for(self.result.task, self.result.labels)
+        return scorer_for(self.result.task, self.result.labels, **self.result.scoring)
 
     def text(self, column: str) -> list[str]:
         return [unguard(cell) for cell in self._columns[column]]

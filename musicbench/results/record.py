@@ -47,6 +47,8 @@ class Result(BaseModel, frozen=True):
     lower_is_better: list[str]
     conventions: dict[str, Any]
     labels: list[str]
+    scoring: dict[str, Any] = {}
+    """What the scorer needs besides the labels: for zero-shot tagging, those that are `unseen`."""
     class_metric: str
     by_class: dict[str, float]
     class_sizes: dict[str, int]

@@ -117,7 +117,7 @@ class Slot:
         shutil.move(staged, self.folder)
         if replaced.exists():  # the old result goes last, and whatever the user added to it stays
             for entry in replaced.iterdir():
-                if entry.name not in OUR_FILES:
+                if re.sub(r"\.fold\d+", "", entry.name) not in OUR_FILES:
                     shutil.move(entry, self.folder / entry.name)
             shutil.rmtree(replaced)
         shutil.rmtree(workspace)

@@ -15,7 +15,7 @@ from musicbench.audio.repeats import find_repeats, landmarks
 from musicbench.benchmark import SPLITS, Benchmark, benchmarks, find_benchmark
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.locate import better_folder, data_folder, datasets_to_test
-from musicbench.datamodules.splits import Subset, annotated
+from musicbench.datamodules.splits import Subset, annotated, scorer_of
 from musicbench.errors import BadFile, InputError, unknown
 from musicbench.files import PathLike, content_hash, digest, flattened
 from musicbench.progress import in_threads
@@ -86,7 +86,7 @@ def _meant(name: str) -> list[Benchmark]:
 
 
 def _audit(benchmark: Benchmark, datasets: Sequence[Dataset], repeats_among: Any) -> Audit:
-    dataset, scorer = datasets[0], datasets[0].scorer(benchmark.task)
+    dataset, scorer = datasets[0], scorer_of(benchmark, datasets[0])
     splits = {split: annotated(benchmark, datasets, split, scorer.annotation) for split in SPLITS}
     if not splits["test"].items:
         raise InputError(f"{dataset.home} holds no test item for {benchmark.name}.")

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from musicbench.errors import BadFile, reading
 from musicbench.files import PathLike, checksum, digest, whole
+from musicbench.models.borrowed import borrowed_by
 from musicbench.registry import MODELS, TASKS, look_up
 from musicbench.runner.heard import Heard
 from musicbench.scoring.scorer import scorer_for
@@ -54,10 +55,10 @@ class Card(BaseModel, frozen=True):
         scorer = scorer_for(self.task, self.labels)
         return task(network, scorer, self.training, self.primary, **self.task_options)
 
-    def of(self, task: Task, heard: Heard) -> "Card":
-        """The card to store with the task that this one built, which is about to hear `heard`."""
-        if name := getattr(task.model, "pretrained", None):
-            heard = heard.model_copy(update={"pretrained": {name: weights_hash(task.model)}})
+    def of(self, task: Task) -> "Card":
+        """The card to store with the task that this one built."""
+        name = getattr(task.model, "pretrained", None)
+        heard = Heard(pretrained={name: weights_hash(task.model)} if name else {})
         blueprint = getattr(task.model, "blueprint", None)
         return self.model_copy(update={"heard": heard, "blueprint": blueprint})
 
@@ -72,14 +73,13 @@ class Card(BaseModel, frozen=True):
 
 def classes_of(task: str, model: str) -> tuple[Any, Any]:
     """The `Task` and the `nn.Module` of these names."""
-    trainable = {name: entry.module for name, entry in TASKS.items() if entry.module}
-    module, entry = look_up("task", task, trainable), look_up("model", model, MODELS)
+    module, entry = look_up("task", task, TASKS).module, look_up("model", model, MODELS)
     return resolve_name(entry.taught_by or module), resolve_name(entry.module)
 
 
 def weights_hash(model: torch.nn.Module) -> str:
     running = hashlib.sha256()
-    for tensor in model.state_dict().values():
+    for tensor in (t for each in (model, *borrowed_by(model)) for t in each.state_dict().values()):
         running.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())
     return running.hexdigest()[:32]
 
@@ -87,6 +87,11 @@ def weights_hash(model: torch.nn.Module) -> str:
 def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:
     with whole(path) as scratch, scratch.open("wb") as stream:
         torch.save({"musicbench": card.model_dump(mode="json"), "state_dict": weights}, stream)
+
+
+def of_fold(path: Path, fold: int) -> Path:
+    """The first fold's file is `model.ckpt`, the second's `model.fold2.ckpt`, and so on."""
+    return path.with_suffix(f".fold{fold + 1}{path.suffix}") if fold else path
 
 
 def checkpoint_file(place: PathLike) -> Path:
@@ -107,6 +112,9 @@ def load_checkpoint(path: Path, task_name: str | None = None) -> tuple[Card, Tas
             resolve_name(f"{TEMPOCNN}:load")(path, task.model)
         else:
             task.load_state_dict(weights)
+    for name, before in card.heard.pretrained.items() if borrowed_by(task) else ():
+        if weights_hash(task.model) != before:
+            raise BadFile(path, f"was made with other weights than {name} has now.")
     return card, task.eval()
 
 

@@ -8,6 +8,7 @@ from musicbench import __version__
 from musicbench.datamodules.locate import data_folder, datasets_to_test
 from musicbench.errors import InputError
 from musicbench.files import PathLike, checksum
+from musicbench.registry import TASKS
 from musicbench.results.record import Result
 from musicbench.results.store import Slot
 from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
@@ -43,7 +44,8 @@ def evaluate(
     jobs = []
     for benchmark in plan.benchmarks:
         dataset = plan.datasets[benchmark.dataset]
-        if (labels := list(dataset.scorer(benchmark.task).labels)) != card.labels:
+        labels = list(dataset.scorer(benchmark.task).labels)
+        if labels != card.labels and not TASKS[benchmark.task].takes_any_label:
             raise InputError(
                 f"{path} knows the labels {', '.join(card.labels)}, "
                 f"but {benchmark.name} has {', '.join(labels)}."

@@ -1,49 +1,59 @@
 """Testing a checkpoint, as it is on disk, and filling a result's folder."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from statistics import median
+from typing import Any, NamedTuple
 
+from musicbench.benchmark import Benchmark
 from musicbench.datamodules.module import BenchmarkDataModule
+from musicbench.datamodules.splits import scorer_of
 from musicbench.formats.answers import find_answers
 from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE
 from musicbench.formats.ids import match_ids
+from musicbench.models.borrowed import borrowed_by
 from musicbench.progress import say
+from musicbench.registry import TASKS
 from musicbench.reports.figures import draw_figures
 from musicbench.results.assess import Exam, environment
 from musicbench.results.record import Result
 from musicbench.runner import engine
-from musicbench.runner.checkpoint import load_checkpoint
+from musicbench.runner.checkpoint import Card, load_checkpoint
 from musicbench.scoring.scorer import Scorer
+from musicbench.tasks.base import Task
 
 
 def examine(
-    checkpoint: Path,
-    data: BenchmarkDataModule,
+    benchmark: Benchmark,
+    folds: Mapping[Path, BenchmarkDataModule],
     folder: Path,
-    *,
     system: str,
     provenance: Mapping[str, Any],
 ) -> None:
-    card, task = load_checkpoint(checkpoint, data.benchmark.task)
-    benchmark, dataset, test = data.benchmark, data.dataset, data.subset("test")
-    others = data.annotated("train").items, data.annotated("validation").items
-    exam = Exam.of(benchmark, task.scorer, test.items, *others)
+    """`folds` holds each checkpoint, with the data whose test items it answers for."""
+    first = next(iter(folds.values()))
+    whole = first if len(folds) == 1 else BenchmarkDataModule(benchmark, first.datasets, first.task)
+    dataset, test = whole.dataset, whole.subset("test")
+    others = whole.annotated("train").items, whole.annotated("validation").items
+    exam = Exam.of(benchmark, scorer_of(benchmark, dataset), test.items, *others)
     say(f"  testing on {len(test.items)} items")
-    with engine.quiet_trainer() as trainer:
-        started = time.monotonic()
-        answers: Any = trainer.predict(task, datamodule=data)
-        speed = sum(audio.seconds for audio in test.audio.values()) / (time.monotonic() - started)
+    sittings = [_sit(checkpoint, data, exam.scorer.labels) for checkpoint, data in folds.items()]
+    card, task = sittings[0].card, sittings[0].task
+    weights = (weight for each in (task, *borrowed_by(task)) for weight in each.parameters())
     measured = {
-        "times_real_time": float(f"{speed:.3g}"),
+        "times_real_time": float(f"{median(each.speed for each in sittings):.3g}"),
         "device": engine.device_name(),
-        "parameters": sum(weight.numel() for weight in task.parameters()),
+        "parameters": sum(weight.numel() for weight in weights),
         "threshold": task.threshold.item(),
         **environment("torch", "lightning", "soundfile", "soxr"),
     }
 
-    predictions = _as_stored(dict(answers), task.scorer, folder)
+    answers = exam.scorer.joined([each.answers for each in sittings])
+    predictions = _as_stored(answers, exam.scorer, folder)
+    overlaps = benchmark.retests and card.heard.twins_in(test)
+    shared = [each.shared_groups for each in sittings]
     result = Result(
         **exam.assess(predictions, folder),
         system=system,
@@ -54,13 +64,33 @@ def examine(
         synthetic=dataset.synthetic,
         quick=card.quick,
         trained_on=[*card.heard.datasets, *card.heard.pretrained],
-        overlap="no" if card.heard.is_known else "unknown",
-        shared_groups=card.heard.shared_groups(test),
-        excluded={split: each.excluded for split, each in data.subsets.items() if each.excluded},
+        overlap="yes" if overlaps else "no" if card.heard.is_known else "unknown",
+        shared_groups=None if None in shared else max(filter(None, shared), default=0),
+        excluded={split: each.excluded for split, each in first.subsets.items() if each.excluded},
         provenance={**provenance, **measured},
     )
-    draw_figures(result, exam.references, predictions, folder)
+    more = TASKS[benchmark.task].model_figures
+    figures = resolve_name(more)(task, exam.references) if more else {}
+    draw_figures(result, exam.references, predictions, folder, figures)
     result.save(folder)
+
+
+class Sitting(NamedTuple):
+    card: Card
+    task: Task
+    answers: dict[str, Any]
+    speed: float
+    shared_groups: int | None
+
+
+def _sit(checkpoint: Path, data: BenchmarkDataModule, labels: Sequence[str]) -> Sitting:
+    (card, task), test = load_checkpoint(checkpoint, data.benchmark.task), data.subset("test")
+    task.ask(labels)
+    with engine.quiet_trainer() as trainer:
+        started = time.monotonic()
+        answers: Any = trainer.predict(task, datamodule=data)
+        speed = sum(audio.seconds for audio in test.audio.values()) / (time.monotonic() - started)
+    return Sitting(card, task, dict(answers), speed, card.heard.shared_groups(test))
 
 
 def _as_stored(predictions: Mapping[str, Any], scorer: Scorer, folder: Path) -> dict[str, Any]:

@@ -47,14 +47,20 @@ class Heard(BaseModel, frozen=True):
         test = Heard.of(subset)
         if not self.itemised and (shared := {*self.datasets} & {*test.datasets}):
             raise InputError(f"These weights trained on {some(shared)}, which {benchmark} tests.")
-        heard_as = {mark: item for item, marks in self._marks() for mark in marks}
-        twins = {item: heard_as[m] for item, marks in test._marks() for m in marks if m in heard_as}
-        if twins:
+        if twins := self.twins_in(subset):
             pairs = (item + f" (as {twin})" * (twin != item) for item, twin in twins.items())
             raise InputError(
                 f"{benchmark} would test on {len(twins)} tracks that the model trains or validates "
                 f"on: {some(pairs)}. Train without those, or test on another benchmark."
             )
+
+    def twins_in(self, subset: "Subset") -> dict[str, str]:
+        """The items that were heard, each with the name that it had then."""
+        heard_as = {mark: item for item, marks in self._marks() for mark in marks}
+        theirs = Heard.of(subset)._marks()
+        return {
+            item: heard_as[mark] for item, marks in theirs for mark in marks if mark in heard_as
+        }
 
     def shared_groups(self, subset: "Subset") -> int | None:
         """Unknown across datasets, which name their artists and pieces differently."""

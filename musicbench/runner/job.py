@@ -7,21 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from musicbench.audio.degrade import degradations
-from musicbench.benchmark import SPLITS, Benchmark, Split
+from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.module import BenchmarkDataModule
-from musicbench.errors import Incomplete, InputError, some
-from musicbench.files import checksum, digest, flattened
-from musicbench.formats.tables import write_table
+from musicbench.errors import Incomplete, InputError
+from musicbench.files import digest, flattened
 from musicbench.progress import console, say
+from musicbench.registry import MODELS
 from musicbench.reports.tracking import Tracker
 from musicbench.results.record import Result
 from musicbench.results.store import HISTORY_FILE, Slot
-from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, load_checkpoint, save_checkpoint
+from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, of_fold
 from musicbench.runner.examine import examine
-from musicbench.runner.heard import Heard
+from musicbench.runner.fold import Fold
 from musicbench.runner.sweep import plot_sweeps
-from musicbench.runner.train import TRAINING_FACTS, train
+from musicbench.runner.train import TRAINING_FACTS
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ class Job:
         return replace(self, benchmark=benchmark, slot=slot, checkpoint=weights)
 
     def execute(self, wandb_project: str | None, earlier: Sequence[Result]) -> Result:
-        slot, (card, data, data_hash) = self.slot, self._prepared()
-        card.heard.refuse_to_test(self.benchmark.name, data.subset("test"))
+        slot, folds = self.slot, self._folds()
+        data_hash = digest([fold.prepare(quietly=fold.number > 0) for fold in folds])
         with slot.locked():
             if finished := slot.finished(data_hash):
                 say("  already done with these settings and data")
@@ -54,30 +53,28 @@ class Job:
                     provenance = {"request": slot.request, "data_hash": data_hash}
                     if not self.checkpoint:
                         workspace = slot.workspace(data_hash)
-                        provenance |= self._train(card, data, staged, workspace, tracker, earlier)
+                        provenance |= self._train(folds, staged, workspace, tracker, earlier)
                     weights = self.checkpoint or staged / CHECKPOINT_FILE
-                    examine(weights, data, staged, system=slot.name, provenance=provenance)
+                    tested = {of_fold(weights, fold.number): fold.data for fold in folds}
+                    examine(self.benchmark, tested, staged, slot.name, provenance)
                 result = Result.load(slot.folder)
                 say(f"  stored in {slot.folder}")
                 tracker.log_result(result, slot.folder)
         return result
 
-    def _prepared(self) -> tuple[Card, BenchmarkDataModule, str]:
-        """The whole card, the data read and decoded, and a hash of all that the job starts from."""
+    def _folds(self) -> list[Fold]:
+        """A model that does not train, or a checkpoint without its other folds', does them all."""
+        parts = self.benchmark.folds
         if self.checkpoint:
-            card, task = load_checkpoint(self.checkpoint, self.benchmark.task)
-            data = BenchmarkDataModule(self.benchmark, self.datasets, task)
-            return card, data, digest(_prepare(data, ["test"]), checksum(self.checkpoint))
-        task = self.card.build()
-        data = BenchmarkDataModule(self.benchmark, self.datasets, task)
-        data_hash = _prepare(data, SPLITS)
-        card = self.card.of(task, Heard.of(data.subset("train"), data.subset("validation")))
-        return card, data, digest(data_hash, card.heard.pretrained)
+            files = [of_fold(self.checkpoint, number) for number in range(len(parts))]
+            parts = parts if all(map(Path.is_file, files)) else [self.benchmark]
+            return [Fold.stored(n, part, self.datasets, files[n]) for n, part in enumerate(parts)]
+        parts = parts if MODELS[self.card.model].trains else [self.benchmark]
+        return [Fold.fresh(n, part, self.datasets, self.card) for n, part in enumerate(parts)]
 
     def _train(
         self,
-        card: Card,
-        data: BenchmarkDataModule,
+        folds: Sequence[Fold],
         staged: Path,
         workspace: Path,
         tracker: Tracker,
@@ -87,26 +84,23 @@ class Job:
 
         Benchmarks that differ only in their test items share one model, which trains once.
         """
-        items = data.subset("train").items + data.subset("validation").items
-        training_hash = digest(
-            card.model_dump(exclude={"training": {"workers"}}),
-            self.slot.request["code"],
-            len(data.subset("train").items),
-            [data.task.scorer.canonical(item.reference) for item in items],
-        )
+        training_hash = digest(self.slot.request["code"], [fold.lesson() for fold in folds])
         for other in [*earlier, *self.slot.neighbours()]:
             facts, folder = other.provenance, other.folder or Path()
-            files = [folder / CHECKPOINT_FILE, folder / HISTORY_FILE]
+            names = CHECKPOINT_FILE, *([HISTORY_FILE] if facts.get("chosen_epoch") else [])
+            files = [of_fold(folder / name, fold.number) for name in names for fold in folds]
             if facts.get("training_hash") == training_hash and all(map(Path.is_file, files)):
                 say(f"  using the model that {other.benchmark} trained in the same way")
                 for file in files:
                     shutil.copy(file, staged)
                 return {name: facts[name] for name in ("training_hash", *TRAINING_FACTS)}
-        task: Any = data.task
-        kept = train(task, data, workspace, tracker)
-        save_checkpoint(card, kept.best_weights, staged / CHECKPOINT_FILE)
-        write_table(staged / HISTORY_FILE, kept.history)
-        return {"training_hash": training_hash, **kept.provenance}
+        trainings = []
+        for fold in folds:
+            if len(folds) > 1:
+                say(f"  fold {fold.number + 1}/{len(folds)}")
+            trainings.append(fold.train(staged, workspace, tracker))
+        seconds = round(sum(each["training_seconds"] for each in trainings), 1)
+        return {"training_hash": training_hash, **trainings[0], "training_seconds": seconds}
 
 
 def with_degraded(jobs: Sequence[Job], degrade: str | Sequence[str]) -> list[Job]:
@@ -141,16 +135,3 @@ def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
     if failures:
         raise Incomplete(results, failures)
     return results
-
-
-def _prepare(data: BenchmarkDataModule, splits: Sequence[Split]) -> str:
-    """Read and decode everything now, so no bad file surfaces after training. Returns its hash."""
-    for split in splits:
-        subset = data.subset(split)
-        minutes = sum(audio.seconds for audio in subset.audio.values()) / 60
-        line = f"  {split}: {len(subset.items)} items, {minutes:.0f} min"
-        if subset.excluded:
-            line += f"; left out {some(subset.excluded, 3)}"
-        say(line + (" (part of the release)" if subset.partial else ""))
-    subsets, scorer = map(data.subset, splits), data.task.scorer
-    return digest([(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets])

@@ -44,8 +44,6 @@ def make_plan(
     servable = [each for each in meant.values() if each.task in tasks]
     for target in targets:
         if not any(each.task in tasks for each in _expand(target, None)):
-            if not any(TASKS[each.task].module for each in _expand(target, None)):
-                raise InputError(f"{target} has no model to train. Enter predictions with `score`.")
             raise InputError(f"This model cannot run {target}: it is for {' and '.join(tasks)}.")
 
     if training and (untrainable := [each.name for each in servable if not each.train]):
@@ -79,7 +77,9 @@ def _expand(target: str, data: Path | None) -> list[Benchmark]:
     if target in known or target.endswith(WHOLE_DATASET):
         return [find_benchmark(target)]
     if target in suites():
-        return suites()[target].benchmarks
+        members = suites()[target].benchmarks
+        real = [each for each in members if not dataset_class(each.dataset).built_in]
+        return real if data and real else members
     if on_protocol := [
         each for each in known.values() if each.protocol and target == each.protocol
     ]:

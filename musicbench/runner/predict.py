@@ -1,5 +1,6 @@
 """`musicbench predict`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, count
@@ -27,6 +28,8 @@ def predict(
     *audio: PathLike,
     checkpoint: PathLike,
     task: str | None = None,
+    labels: str | Sequence[str] | None = None,
+    query: str | None = None,
     out: PathLike | None = None,
     timeline: bool | None = None,
     clicks: bool = False,
@@ -38,6 +41,8 @@ def predict(
         audio: Files, or folders to search.
         checkpoint: The `model.ckpt` of a result, or a weight file of the `tempocnn` package.
         task: By default the one that it trained on. A beat checkpoint can also do `tempo`.
+        labels: For a zero-shot checkpoint: any words to score, in a list or between commas.
+        query: For the same: one text to rank the files by. Each row then has its `score`.
         out: A folder to store the predictions in, as `run` does. Whatever must be a file, such as
             MIDI, is always stored, by default in `predictions`. The row names that file as
             `output`, and those of the next two options as `extras`.
@@ -53,6 +58,8 @@ def predict(
     files = _by_id(_audio_files(flattened(audio)))
     card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower())
     task = (task or card.task).lower()
+    if labels is not None or query is not None:
+        module.ask(_asked(task, labels, query))
     form = module.scorer.form
     suffix = form.item_suffix
     folder = Path(out or "predictions").expanduser()
@@ -94,9 +101,35 @@ def predict(
                 failures[str(file)] = InputError(fault.problem)
     if table and predictions:
         form.write(predictions, folder)
+    if query is not None:
+        rows = _ranked(rows)
     if failures:
         raise Incomplete(rows, failures)
     return rows
+
+
+def _asked(task: str, labels: str | Sequence[str] | None, query: str | None) -> list[str]:
+    if not TASKS[task].takes_any_label:
+        raise InputError(f"--labels and --query need a zero-shot checkpoint, not one for {task}.")
+    if labels is not None and query is not None:
+        raise InputError("Give --labels or --query, not both.")
+    given = re.split("[,;]", labels) if isinstance(labels, str) else labels or [query or ""]
+    asked = list(dict.fromkeys(filter(None, (" ".join(each.lower().split()) for each in given))))
+    if not asked:
+        raise InputError('Give some words, as in --labels "sea shanty,techno".')
+    if taken := {"id", "labels"} & {*asked}:
+        raise InputError(f"'{taken.pop()}' names a column of the predictions. Use another word.")
+    return asked
+
+
+def _ranked(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The best match first. Silence matches nothing."""
+    scores = [max(row["scores"].values()) if row["labels"] else None for row in rows]
+    order = sorted(range(len(rows)), key=lambda i: (scores[i] is None, -(scores[i] or 0)))
+    return [
+        {"rank": rank, "file": rows[index]["file"], "score": scores[index]}
+        for rank, index in enumerate(order, start=1)
+    ]
 
 
 def _decoded_ahead(files: Iterable[Path], sample_rate: int) -> Iterator[Future]:

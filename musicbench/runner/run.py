@@ -7,7 +7,7 @@ from typing import Any
 from musicbench import __version__
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.locate import data_folder
+from musicbench.datamodules.locate import data_folder, datasets_to_test
 from musicbench.errors import InputError, some
 from musicbench.files import PathLike, digest
 from musicbench.progress import say
@@ -58,13 +58,14 @@ def run(
             "Name benchmarks, tasks or suites, or else give --all. See `musicbench list`."
         )
     model = model and model.lower()
-    defaults = {task: entry.default_model for task, entry in TASKS.items() if entry.default_model}
-    tasks = look_up("model", model, MODELS).tasks if model else tuple(defaults)
-    plan, changes = make_plan(targets, data_folder(data), tasks), dict(settings or {})
-    jobs = []
+    entry = look_up("model", model, MODELS) if model else None
+    tasks, trains = (entry.tasks, entry.trains) if entry else (tuple(TASKS), True)
+    folder, changes = data_folder(data), dict(settings or {})
+    plan, jobs = make_plan(targets, folder, tasks, trains), []
     for benchmark in plan.benchmarks:
-        datasets = plan.datasets_of(benchmark)
-        card = _card(benchmark, datasets, model or defaults[benchmark.task], changes, quick)
+        datasets = plan.datasets_of(benchmark) if trains else datasets_to_test(benchmark, folder)
+        own = model or benchmark.model or TASKS[benchmark.task].default_model
+        card = _card(benchmark, datasets, own, changes, quick)
         chosen = card.training.model_dump(exclude={"workers"}) | card.task_options | card.options
         request = {"model": card.model, "quick": quick, **chosen}
         request |= {
@@ -83,9 +84,13 @@ def run(
     plan.report_absent()
     say(f"Running on {engine.device_name()}, into {Path(out, str(name))}:", "bold")
     for job in jobs:
-        training = job.card.training
-        steps = f"{training.epochs} x {training.epoch_steps} steps"
-        say(f"  {job.benchmark.name}: {job.card.model}, {steps}")
+        training, folds = job.card.training, len(job.benchmark.folds)
+        work = [job.card.model]
+        if MODELS[job.card.model].trains:
+            if classes_of(job.card.task, job.card.model)[0].descends:
+                work.append(f"{training.epochs} x {training.epoch_steps} steps")
+            work += [f"{folds} folds"] * (folds > 1)
+        say(f"  {job.benchmark.name}: {', '.join(work)}")
     return execute_all(every, wandb_project)
 
 
@@ -98,16 +103,20 @@ def _card(
 ) -> Card:
     """Later sources win: the model's recipe, the benchmark's budget, `quick`, then `changes`."""
     task, network = classes_of(benchmark.task, model)
-    usual = getattr(network, "recipe", {}) | benchmark.budget
+    recipe = getattr(network, "recipe", {})
+    usual = recipe | recipe.get(benchmark.task, {}) | benchmark.budget | benchmark.settings
     training, task_options, options = apply_settings(
         shortened(usual) if quick else usual, changes, [task, network], model
     )
+    teachers = {name for name, _ in benchmark.selections("train")}
+    if TASKS[benchmark.task].takes_any_label:
+        datasets = [each for each in datasets if each.name in teachers] or datasets
     labels = datasets[0].scorer(benchmark.task).labels
     if others := [each.name for each in datasets if each.scorer(benchmark.task).labels != labels]:
         raise InputError(f"{benchmark.name} cannot train on {some(others)}: the labels differ.")
     return Card(
         task=benchmark.task,
-        primary=benchmark.primary,
+        primary=benchmark.primary.partition("/")[0],  # validation has no cells of unseen labels
         labels=list(labels),
         model=model,
         options=options,

@@ -106,7 +106,7 @@ def score(
 def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submission:
     # mirdata is slow to import, and a user's own references do without it.
     from musicbench.datamodules.locate import better_folder, data_folder, datasets_to_test
-    from musicbench.datamodules.splits import annotated
+    from musicbench.datamodules.splits import annotated, scorer_of
 
     if target in TASKS:
         names = some(name for name, each in benchmarks().items() if each.task == target)
@@ -115,7 +115,7 @@ def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submis
         )
     benchmark, folder = find_benchmark(target), data_folder(data)
     dataset, *_ = datasets = datasets_to_test(benchmark, folder)
-    scorer = dataset.scorer(benchmark.task)
+    scorer = scorer_of(benchmark, dataset)
     test = annotated(benchmark, datasets, "test", scorer.annotation) if dataset.entries else None
     if test is None or not test.items:
         where = f"Found no {scorer.annotation} annotations in {folder}" if folder else "Give --data"

@@ -2,27 +2,31 @@
 
 import math
 import time
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.utilities import move_data_to_device
 from rich.progress import Progress
 
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.files import whole
 from musicbench.progress import progress_bar, say
-from musicbench.reports.tracking import Tracker
 from musicbench.runner import engine
 from musicbench.tasks.base import Task
 
 TRAINING_FACTS = ("chosen_epoch", "training_seconds", "training_precision")
 
+Log = Callable[[Mapping[str, float]], None]
+
 
 class Keeper(Callback):
     """Keeps the curves and the best weights, inside the one file that a run resumes from."""
 
-    def __init__(self, task: Task, resume_file: Path, tracker: Tracker) -> None:
-        self.task, self.resume_file, self.tracker = task, resume_file, tracker
+    def __init__(self, task: Task, resume_file: Path, log: Log) -> None:
+        self.task, self.resume_file, self.log_epoch = task, resume_file, log
         self.history: list[dict[str, float]] = []
         self.seconds = 0.0
         self.best_epoch = 0
@@ -32,6 +36,9 @@ class Keeper(Callback):
     def provenance(self) -> dict[str, Any]:
         facts = self.best_epoch, round(self.seconds, 1), engine.training_precision()
         return dict(zip(TRAINING_FACTS, facts, strict=True))
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._stop_if_stalled(trainer)  # it may have stopped before the run was resumed
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.epoch_started = time.monotonic()
@@ -45,14 +52,19 @@ class Keeper(Callback):
         primary = f"validation/{self.task.primary}"
         if max(self.history, key=self._merit) is self.history[-1]:
             self.best_epoch = len(self.history)
-            self.best_weights = {k: v.cpu().clone() for k, v in self.task.state_dict().items()}
+            self.best_weights = deepcopy(move_data_to_device(self.task.state_dict(), "cpu"))
         with whole(self.resume_file) as scratch:
             trainer.save_checkpoint(scratch, weights_only=False)
-        self.tracker.log_epoch(self.history[-1])
+        self.log_epoch(self.history[-1])
         say(
             f"  epoch {len(self.history)}/{trainer.max_epochs}: loss {row['train/loss']:.3f}, "
             f"validation {self.task.primary} {row[primary]:.3f}"
         )
+        self._stop_if_stalled(trainer)
+
+    def _stop_if_stalled(self, trainer: Trainer) -> None:
+        if len(self.history) - self.best_epoch >= (self.task.settings.patience or math.inf):
+            trainer.should_stop = True
 
     def _merit(self, row: dict[str, float]) -> tuple[float, ...]:
         """Of equal scores, which are common on small validation sets, the lower loss wins."""
@@ -70,7 +82,7 @@ class Keeper(Callback):
         vars(self).update(state_dict)
         say(f"  resuming after epoch {len(self.history)}")
         for row in self.history:
-            self.tracker.log_epoch(row)
+            self.log_epoch(row)
 
 
 class Bar(Callback):
@@ -81,9 +93,23 @@ class Bar(Callback):
         self.progress.update(self.bar, completed=trainer.global_step)
 
 
-def train(task: Task, data: BenchmarkDataModule, workspace: Path, tracker: Tracker) -> Keeper:
-    settings, resume_file = task.settings, workspace / "resume.ckpt"
-    keeper, progress = Keeper(task, resume_file, tracker), progress_bar()
+def train(task: Task, data: BenchmarkDataModule | None, resume_file: Path, log: Log) -> Keeper:
+    """Leaves the task with the weights to test. Without data, those are the ones it came with."""
+    keeper = Keeper(task, resume_file, log)
+    if data is None:
+        return keeper
+    if task.descends:
+        _descend(task, data, keeper)
+        task.load_state_dict(keeper.best_weights)
+    started = time.monotonic()
+    task.eval().to(engine.device()).conclude(data.recordings("train"))
+    keeper.seconds += time.monotonic() - started
+    task.cpu()
+    return keeper
+
+
+def _descend(task: Task, data: BenchmarkDataModule, keeper: Keeper) -> None:
+    settings, progress = task.settings, progress_bar()
     with (
         progress,
         engine.quiet_trainer(
@@ -95,6 +121,5 @@ def train(task: Task, data: BenchmarkDataModule, workspace: Path, tracker: Track
             callbacks=[keeper, Bar(progress, settings.epochs * settings.epoch_steps)],
         ) as trainer,
     ):
-        resume_from = resume_file if resume_file.exists() else None
+        resume_from = keeper.resume_file if keeper.resume_file.exists() else None
         trainer.fit(task, datamodule=data, ckpt_path=resume_from, weights_only=True)
-    return keeper

@@ -53,6 +53,8 @@ class Scorer(ABC, Generic[Reference, Prediction]):
     lower_is_better: tuple[str, ...] = ()
     conventions: dict[str, Any]
     """Every choice that moves a number. It is stored with a result and enters its fingerprint."""
+    scoring: dict[str, Any] = {}
+    """What it was built with, besides its labels."""
     item_metric: str
     """The outcome column that says best how one item fared; higher is better."""
     class_metric: str | None = None
@@ -77,6 +79,10 @@ class Scorer(ABC, Generic[Reference, Prediction]):
     @abstractmethod
     def trivial(self, references: Sequence[Reference]) -> Trivial[Prediction]:
         """The baseline that fits these training references."""
+
+    def joined(self, folds: Sequence[Mapping[str, Prediction]]) -> dict[str, Prediction]:
+        """One set of predictions from those of each fold's model."""
+        return {item: prediction for fold in folds for item, prediction in fold.items()}
 
     def length(self, reference: Reference) -> float:
         """The seconds that a trivial prediction must fill, where predictions unfold in time."""
@@ -142,5 +148,5 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
     return np.nansum(values, axis=1) / np.where(count > 0, count, np.nan)
 
 
-def scorer_for(task: str, labels: Sequence[str] = ()) -> Scorer:
-    return resolve_name(look_up("task", task, TASKS).scorer)(labels)
+def scorer_for(task: str, labels: Sequence[str] = (), **scoring: Any) -> Scorer:
+    return resolve_name(look_up("task", task, TASKS).scorer)(labels, **scoring)

@@ -6,7 +6,7 @@
 A tag that all test items have, or none, is left out of both.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -49,24 +49,26 @@ class TaggingScorer(LabelSetScorer):
         }
 
     def summarise(self, outcomes: Outcomes, weights: np.ndarray) -> dict[str, np.ndarray]:
-        auc, precision = self._by_label(outcomes, weights)
+        auc, precision = self.by_label(outcomes, weights)
         return {"roc_auc": mean_of_defined(auc), "pr_auc": mean_of_defined(precision)}
 
     def by_class(
         self, outcomes: Outcomes, references: Sequence[Collection[str]]
     ) -> dict[str, float]:
-        auc, _ = self._by_label(outcomes, np.ones((1, len(references))))
+        auc, _ = self.by_label(outcomes, np.ones((1, len(references))))
         return {label: x for label, x in zip(self.labels, auc[0], strict=True) if not np.isnan(x)}
 
     def trivial(self, references: Sequence[Collection[str]]) -> Trivial[Labels]:
         share = self.shares(references)
         return Trivial("each label's frequency", lambda seconds: Labels((), share))
 
-    def _by_label(self, outcomes: Outcomes, weights: np.ndarray) -> np.ndarray:
-        """AUC and average precision, `[2, resamples, labels]`."""
+    def by_label(
+        self, outcomes: Outcomes, weights: np.ndarray, columns: Mapping[str, str] | None = None
+    ) -> np.ndarray:
+        """AUC and average precision, `[2, resamples, labels]`. `columns` names labels' scores."""
         by_item = np.ascontiguousarray(weights.T)
         pairs = [
-            auc_and_precision(outcomes[f"true/{label}"], outcomes[f"score/{label}"], by_item)
-            for label in self.labels
+            auc_and_precision(outcomes[f"true/{label}"], outcomes[f"score/{column}"], by_item)
+            for label, column in (columns or {label: label for label in self.labels}).items()
         ]
         return np.stack(pairs, axis=-1)

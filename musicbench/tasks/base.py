@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from lightning.pytorch import LightningModule
-from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
 from musicbench.datamodules.windows import Recording
@@ -40,6 +40,8 @@ class Task(LightningModule, ABC):
     slowdowns: Sequence[float] = ()
     """Training windows are resampled to last this many times as long, as a slowed tape would."""
 
+    descends = True
+    """Whether it learns by gradients, or else by `conclude` alone."""
     curves: tuple[str, ...] = ()
     """Metrics to follow on validation, besides the headline ones."""
 
@@ -49,6 +51,7 @@ class Task(LightningModule, ABC):
         self.scorer, self.settings, self.primary = scorer, settings, primary
         self.sample_rate: int = model.sample_rate
         self.window: int = model.window
+        self.training_window: int = getattr(model, "training_window", self.window)
         self.whole_clips: bool = getattr(model, "whole_clips", False)
         self.features: str | None = getattr(model, "features", None)
         self.cpu_windows: int = getattr(model, "cpu_windows", CPU_WINDOWS)
@@ -95,6 +98,19 @@ class Task(LightningModule, ABC):
     def decode(self, activation: Any, threshold: float) -> Any:
         """The prediction, in the scorer's type. Silence gives an activation of zeros."""
 
+    def meet(self, dataset: Any) -> None:
+        """Take side information from the dataset that trains, before anything else is done."""
+
+    def origin(self) -> str:
+        """A hash of that side information."""
+        return ""
+
+    def ask(self, labels: Sequence[str]) -> None:
+        """Name the labels to answer with, in a task that is not bound to those it learned."""
+
+    def conclude(self, recordings: Iterable[Recording]) -> None:
+        """Fit to the training recordings whatever needs no gradients, once the weights stand."""
+
     def study(self, references: Sequence[Any]) -> None:
         """Learn what must be known of the training labels before the first step."""
 
@@ -116,9 +132,11 @@ class Task(LightningModule, ABC):
 
     def forward(self, audio: Tensor) -> Any:
         """The prediction for a whole recording `[samples]`."""
+        return self.decode(self.activation(audio), self.threshold.item())
+
+    def activation(self, audio: Tensor) -> Any:
         starts = self.windows_on(audio)
-        activation = self._activation(self.logits_at(audio, starts), audio, starts)
-        return self.decode(activation, self.threshold.item())
+        return self._activation(self.logits_at(audio, starts), audio, starts)
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
         audio, targets, *stretches_or_lengths = batch
@@ -160,6 +178,14 @@ class Task(LightningModule, ABC):
     def on_fit_start(self) -> None:
         if data := getattr(self.trainer, "datamodule", None):
             self.study([item.reference for item in data.subset("train").items])
+            if hasattr(self.model, "fit"):
+                with _float32(self.device):
+                    self.model.fit(self._examples(data.recordings("train")))
+
+    def _examples(self, recordings: Iterable[Recording]) -> Iterator[tuple[Tensor, Tensor]]:
+        for _, audio, reference in recordings:
+            for windows in self._batches(audio, self.windows_on(audio)):
+                yield windows, self.target(reference, 0)
 
     def on_train_epoch_start(self) -> None:
         # A resumed run then draws the same dropout and augmentation as an unbroken one.
@@ -167,7 +193,7 @@ class Task(LightningModule, ABC):
         torch.manual_seed(int(seed))
         np.random.seed(seed)  # noqa: NPY002 - transformers draws its masks from this generator
 
-    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a linear warm-up and a cosine decay."""
         settings = self.settings
         steps = settings.epochs * settings.epoch_steps
@@ -196,22 +222,23 @@ class Task(LightningModule, ABC):
 
     def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
         """The model's output `[windows, ...]`, on the CPU."""
-        at_once = self.cpu_windows if self.device.type == "cpu" else GPU_WINDOWS
-        length = min(self.window, len(audio)) if self.whole_clips else self.window
-
-        def batches() -> Iterator[Tensor]:
-            for first in range(0, len(starts), at_once):
-                windows = [_cut(audio, at, length) for at in starts[first : first + at_once]]
-                yield torch.stack(windows).to(self.device)
-
         with torch.no_grad(), _float32(self.device):
-            context = self.model.survey(batches()) if hasattr(self.model, "survey") else {}
-            logits = torch.empty(0)
-            for index, windows in enumerate(batches()):
+            survey = getattr(self.model, "survey", None)
+            context = survey(self._batches(audio, starts)) if survey else {}
+            logits, done = torch.empty(0), 0
+            for windows in self._batches(audio, starts):
                 part = self.hear(windows, **context)
                 # Filled in place: joining the parts would hold an hour's rolls twice.
-                logits.resize_(len(starts), *part.shape[1:])[index * at_once :][: len(part)] = part
+                logits.resize_(len(starts), *part.shape[1:])[done : done + len(part)] = part
+                done += len(part)
             return logits
+
+    def _batches(self, audio: Tensor, starts: Sequence[int]) -> Iterator[Tensor]:
+        at_once = self.cpu_windows if self.device.type == "cpu" else GPU_WINDOWS
+        length = min(self.window, len(audio)) if self.whole_clips else self.window
+        for first in range(0, len(starts), at_once):
+            windows = [_cut(audio, at, length) for at in starts[first : first + at_once]]
+            yield torch.stack(windows).to(self.device)
 
     def _activation(self, logits: Tensor, audio: Tensor, starts: Sequence[int]) -> Any:
         if not logits.sum().isfinite():

@@ -10,6 +10,8 @@ from musicbench.tasks.windowing import ClipTask
 
 
 class Genre(ClipTask):
+    slowdowns = tuple(2 ** (step / 24) for step in range(-4, 5))  # up to two semitones either way
+
     def target(self, reference: str, start: float) -> Tensor:
         return torch.tensor(self.scorer.labels.index(reference))
 

@@ -38,8 +38,8 @@ class Instruments(ClipTask):
         aggregation: Literal["s1", "s2"] = "s2",
         threshold: Share | None = None,
         balance: Literal["none", "sampling", "loss"] = "none",
-        mix: Share = 0.0,
-        effects: bool = False,
+        mix: Share = 0.5,
+        effects: bool = True,
     ) -> None:
         self.thresholds = THRESHOLDS[aggregation] if threshold is None else (threshold,)
         super().__init__(*given)

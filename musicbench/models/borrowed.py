@@ -1,0 +1,21 @@
+"""Frozen networks that a model uses but does not own."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+
+class Borrowed(nn.Module):
+    """It stays out of the optimiser and of checkpoints, which keep only its name and its hash."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.held = [network.eval().requires_grad_(False)]  # a list hides it from torch
+
+    def on(self, device: torch.device) -> Any:
+        return self.held[0].to(device)
+
+
+def borrowed_by(model: nn.Module) -> list[nn.Module]:
+    return [each.held[0] for each in model.modules() if isinstance(each, Borrowed)]

@@ -1,0 +1,112 @@
+"""One model's part in a benchmark. Most benchmarks have one fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from musicbench.benchmark import SPLITS, Benchmark, Split
+from musicbench.datamodules.base import Dataset
+from musicbench.datamodules.module import BenchmarkDataModule
+from musicbench.datamodules.splits import held_out
+from musicbench.errors import InputError, some
+from musicbench.files import checksum
+from musicbench.formats.tables import write_table
+from musicbench.formats.text import plain
+from musicbench.progress import say
+from musicbench.registry import MODELS
+from musicbench.reports.tracking import Tracker
+from musicbench.results.store import HISTORY_FILE
+from musicbench.runner.checkpoint import (
+    CHECKPOINT_FILE,
+    Card,
+    load_checkpoint,
+    of_fold,
+    save_checkpoint,
+)
+from musicbench.runner.heard import Heard
+from musicbench.runner.train import train
+from musicbench.tasks.base import Task
+
+
+@dataclass
+class Fold:
+    number: int
+    card: Card
+    task: Task
+    data: BenchmarkDataModule
+    origin: str
+    """A hash of the checkpoint or the side information that it starts from."""
+    learns: bool = False
+
+    @classmethod
+    def fresh(
+        cls, number: int, benchmark: Benchmark, datasets: Sequence[Dataset], card: Card
+    ) -> "Fold":
+        unseen, learns = held_out(benchmark, datasets[0]), MODELS[card.model].trains
+        seen = [label for label in card.labels if label not in unseen]
+        task = (card := card.model_copy(update={"labels": seen}) if learns else card).build()
+        if learns:
+            teacher = benchmark.selections("train")[0][0]
+            task.meet(next(dataset for dataset in datasets if dataset.name == teacher))
+        data = BenchmarkDataModule(benchmark, datasets, task)
+        return cls(number, card.of(task), task, data, task.origin(), learns)
+
+    @classmethod
+    def stored(
+        cls, number: int, benchmark: Benchmark, datasets: Sequence[Dataset], path: Path
+    ) -> "Fold":
+        card, task = load_checkpoint(path, benchmark.task)
+        labels, learned = datasets[0].scorer(benchmark.task).labels, set(map(plain, card.labels))
+        unseen = {label for fold in benchmark.unseen_among(labels) for label in fold}
+        if MODELS[card.model].trains and (leaked := [n for n in unseen if plain(n) in learned]):
+            raise InputError(
+                f"{path} trained on {some(sorted(leaked))}, which {benchmark.name} holds out. "
+                "Test it on a benchmark with no unseen labels, such as a `@transfer` one."
+            )
+        data = BenchmarkDataModule(benchmark, datasets, task)
+        return cls(number, card, task, data, checksum(path))
+
+    def prepare(self, quietly: bool) -> list[Any]:
+        """Read and decode everything now, so no bad file surfaces after training.
+
+        Returns what the fold starts from, to hash.
+        """
+        data, scorer = self.data, self.task.scorer
+        splits: Sequence[Split] = SPLITS if self.learns else ["test"]
+        for split in splits:
+            subset = data.subset(split)
+            minutes = sum(audio.seconds for audio in subset.audio.values()) / 60
+            line = f"  {split}: {len(subset.items)} items, {minutes:.0f} min"
+            if subset.excluded:
+                line += f"; left out {some(subset.excluded, 3)}"
+            if not quietly:
+                say(line + (" (part of the release)" if subset.partial else ""))
+        if self.learns:
+            heard = Heard.of(data.subset("train"), data.subset("validation"))
+            heard = heard.model_copy(update={"pretrained": self.card.heard.pretrained})
+            self.card = self.card.model_copy(update={"heard": heard})
+        if not data.benchmark.retests:
+            self.card.heard.refuse_to_test(data.benchmark.name, data.subset("test"))
+        subsets = map(data.subset, splits)
+        hashes = [(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets]
+        return [self.origin, self.card.heard.pretrained, hashes]
+
+    def lesson(self) -> list[Any]:
+        """All that decides the trained weights, but for the code."""
+        splits: list[Split] = ["train", "validation"] if self.learns else []
+        scorer, items = self.task.scorer, [self.data.subset(split).items for split in splits]
+        references = [[scorer.canonical(item.reference) for item in each] for each in items]
+        return [self.card.model_dump(exclude={"training": {"workers"}}), self.origin, references]
+
+    def train(self, folder: Path, workspace: Path, tracker: Tracker) -> dict[str, Any]:
+        """Store its checkpoint and history in `folder`, and say how they came about."""
+        log = partial(tracker.log_epoch, earlier=self.number * self.card.training.epochs)
+        resume_file = of_fold(workspace / "resume.ckpt", self.number)
+        kept = train(self.task, self.data if self.learns else None, resume_file, log)
+        weights = self.task.state_dict()
+        save_checkpoint(self.card, weights, of_fold(folder / CHECKPOINT_FILE, self.number))
+        if kept.history:
+            write_table(of_fold(folder / HISTORY_FILE, self.number), kept.history)
+        return kept.provenance
