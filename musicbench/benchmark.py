@@ -37,7 +37,7 @@ class Selection(Definition):
     """A share of single items leaks. It is for reproducing papers."""
     stratify: bool = False
     """Order the groups so that each share gets some of every class."""
-    tracks: str = Field("ABC", pattern="^A?B?C?$")
+    tracks: str = Field(default="ABC", pattern="^A?B?C?$")
     """Where labels are held out: A has only seen labels, B has both kinds, C only unseen ones."""
 
 

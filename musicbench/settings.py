@@ -50,7 +50,7 @@ def apply_settings(
 
     Defaults that none of them has are passed over: a model's recipe serves several tasks.
     """
-    schemas = [Training, *map(_schema_of, owners)]
+    schemas: list[type[BaseModel]] = [Training, *map(_schema_of, owners)]
     for key in changes:
         if key not in (valid := [field for schema in schemas for field in schema.model_fields]):
             raise unknown(f"{name} setting", key, valid)

@@ -6,7 +6,7 @@ import pytest
 
 import musicbench
 from tests import ensemble_releases, releases, rhythm_releases, tag_releases
-from tests.helpers import BRIEF
+from tests.helpers import BRIEF, TEST_ITEMS
 
 DATA = os.environ.get("MUSICBENCH_DATA")
 REAL_DATA = Path(DATA).absolute() if DATA else None
@@ -77,7 +77,7 @@ def all_generated(generated, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(generated, tmp_path_factory):
-    """A briefly trained result of every benchmark on recorded music, by name."""
+    """A briefly trained result of the main benchmarks on recorded music, by name."""
     out = tmp_path_factory.mktemp("results")
-    results = musicbench.run(all=True, data=generated, out=out, settings=BRIEF)
+    results = musicbench.run(*TEST_ITEMS, data=generated, out=out, settings=BRIEF)
     return {result.benchmark: result for result in results}

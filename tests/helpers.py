@@ -9,6 +9,16 @@ import soundfile
 ROOT = Path(__file__).parent.parent
 BRIEF = {"epochs": 2, "epoch_steps": 20, "batch_size": 4}
 TINY = {"epochs": 1, "epoch_steps": 2, "batch_size": 2}
+TEST_ITEMS = {
+    "instruments/irmas": 8,
+    "tempo/extended-ballroom": 4,
+    "tempo/gtzan": 8,
+    "transcription/maestro": 3,
+    "transcription/maestro-v2": 3,
+    "transcription/maps": 3,
+    "genre/gtzan": 9,
+    "beat/gtzan": 8,
+}
 COMMAND = [sys.executable, "-m", "musicbench"]
 
 

@@ -81,7 +81,7 @@ def test_the_registry_and_the_suites_name_things_that_exist():
     for benchmark in benchmarks().values():
         task = TASKS[benchmark.task]
         assert {*benchmark.datasets} <= {*DATASETS}
-        assert not task.module or benchmark.task in MODELS[task.default_model].tasks
+        assert benchmark.task in MODELS[benchmark.model or task.default_model].tasks
         scorer = open_dataset(benchmark.dataset, None).scorer(benchmark.task)
-        assert benchmark.primary in scorer.headline
+        assert benchmark.primary.partition("/")[0] in scorer.headline
     assert all(find_benchmark(name) for figure in published() for name in figure.beside)

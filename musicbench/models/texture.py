@@ -32,7 +32,7 @@ class Texture(nn.Module):
     ripples: Tensor
     taper: Tensor
 
-    def __init__(self, outputs: int = 0) -> None:
+    def __init__(self, outputs: int) -> None:
         super().__init__()
         self.stft = Stft(FFT_SIZE, HOP)
         octaves = torch.fft.rfftfreq(FRAMES, HOP / RATE).clamp(min=0.01).log2()[:, None]

@@ -27,7 +27,7 @@ class TextureCnn(nn.Module):
         texture_weight: NonNegativeFloat = 0.1,
     ) -> None:
         super().__init__()
-        self.texture, self.cnn = Texture(), MelCnn(outputs, width, seconds=10 / 3)
+        self.texture, self.cnn = Texture(outputs), MelCnn(outputs, width, seconds=10 / 3)
         self.window_starts, self.training_window = self.texture.window_starts, self.cnn.window
         self.shrinkage, self.texture_weight = shrinkage, texture_weight
         self.discriminant = nn.Linear(Texture.size, outputs).requires_grad_(False)

@@ -25,7 +25,7 @@ def space_figures(task: Any, references: Mapping[str, Collection[str]]) -> dict[
         [*kinds[0][: max(MOST_LABELS // 2, MOST_LABELS - len(kinds[1]))], *kinds[1]][:MOST_LABELS]
     )
     colours = [BLUE if label in seen else ORANGE for label in labels]
-    has_unseen = true[:, kinds[0]].any(axis=1)
+    has_unseen: Any = true[:, kinds[0]].any(axis=1)
     return {
         "space": _space(task, shown, colours, has_unseen),
         "neighbours": _neighbours(task, shown, colours),
@@ -48,10 +48,12 @@ def _space(
         (has_unseen, ORANGE, "with an unseen label"),
     )
     for rows, colour, about in (each for each in kinds if each[0].any()):
-        axes.scatter(*points[rows].T, 10, colour, alpha=0.45, lw=0, label=f"recording {about}")
+        axes.scatter(*points[rows].T, s=10, c=colour, alpha=0.45, lw=0, label=f"recording {about}")
     for colour, about in ((BLUE, "seen label"), (ORANGE, "unseen label")):
         if own := [index for index in shown if colours[index] == colour]:
-            axes.scatter(*places[own].T, 55, colour, "D", edgecolors="white", label=about)
+            axes.scatter(
+                *places[own].T, s=55, c=colour, marker="D", edgecolors="white", label=about
+            )
     for index in shown:
         style: Any = {"color": colours[index], "fontsize": "small", "fontweight": "bold"}
         axes.annotate(

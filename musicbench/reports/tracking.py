@@ -127,7 +127,7 @@ def _media(result: Result, folder: Path) -> dict[str, Any]:
     rows = [list(row) for row in zip(*outcomes.values(), strict=True)]
     counts = {**result.class_counts, "test": result.class_sizes}
     classes = sorted({name for each in counts.values() for name in each})
-    tables = {
+    tables: dict[str, list[dict[str, Any]]] = {
         "by_label": [
             {"label": label} | {name: each.value for name, each in row.items()}
             for label, row in result.by_label.items()

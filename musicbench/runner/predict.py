@@ -58,6 +58,8 @@ def predict(
     files = _by_id(_audio_files(flattened(audio)))
     card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower())
     task = (task or card.task).lower()
+    if module.features:
+        raise InputError(f"{card.model} takes {module.features} features, not audio.")
     if labels is not None or query is not None:
         module.ask(_asked(task, labels, query))
     form = module.scorer.form

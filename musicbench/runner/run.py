@@ -18,6 +18,7 @@ from musicbench.runner import engine
 from musicbench.runner.checkpoint import Card, classes_of
 from musicbench.runner.job import Job, execute_all, with_degraded
 from musicbench.runner.plan import make_plan
+from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training, apply_settings, shortened
 
 
@@ -109,14 +110,16 @@ def _card(
         shortened(usual) if quick else usual, changes, [task, network], model
     )
     teachers = {name for name, _ in benchmark.selections("train")}
-    if TASKS[benchmark.task].takes_any_label:
+    primary = benchmark.primary
+    if TASKS[benchmark.task].takes_any_label:  # validation has other labels than the test
+        primary = scorer_for(benchmark.task).headline[0]
         datasets = [each for each in datasets if each.name in teachers] or datasets
     labels = datasets[0].scorer(benchmark.task).labels
     if others := [each.name for each in datasets if each.scorer(benchmark.task).labels != labels]:
         raise InputError(f"{benchmark.name} cannot train on {some(others)}: the labels differ.")
     return Card(
         task=benchmark.task,
-        primary=benchmark.primary.partition("/")[0],  # validation has no cells of unseen labels
+        primary=primary,
         labels=list(labels),
         model=model,
         options=options,

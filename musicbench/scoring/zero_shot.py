@@ -80,7 +80,7 @@ class ZeroShotScorer(TaggingScorer):
                 parts |= {f"all_{name}": x for name, x in self._ranked(true, scores).items()}
             row |= {self._column(name, fold): value for name, value in parts.items()}
             row |= {f"score/{n}": x for n, x in zip(columns, scores.tolist(), strict=True)}
-        return {self.item_metric: np.mean(precisions or 1.0)} | row
+        return {self.item_metric: float(np.mean(precisions or 1.0))} | row
 
     def summarise(self, outcomes: Outcomes, weights: np.ndarray) -> Metrics:
         folds = [self._of_fold(outcomes, weights, fold) for fold in range(len(self.folds))]
@@ -114,7 +114,7 @@ class ZeroShotScorer(TaggingScorer):
         def column(name: str) -> np.ndarray:
             return outcomes[self._column(name, fold)]
 
-        def annotation(items: np.ndarray, scope: str = "", cell: str = "") -> Metrics:
+        def annotation(items: Any, scope: str = "", cell: str = "") -> Metrics:
             counted = weights * (items * column(f"{scope}has_both_classes"))
             return {
                 f"auc_i{cell}": weighted_mean(column(f"{scope}item_auc"), counted),

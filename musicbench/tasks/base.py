@@ -13,6 +13,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
 from musicbench.datamodules.windows import Recording
+from musicbench.errors import InputError
 from musicbench.metrics import ScorerMetric
 from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
@@ -160,7 +161,9 @@ class Task(LightningModule, ABC):
 
     def on_validation_epoch_end(self) -> None:
         scores = [metric.compute() for metric in self.validation]
-        best = max(range(len(scores)), key=lambda index: self.merit(scores[index][self.primary]))
+        if self.primary not in scores[0] and self.settings.choose_by == "primary":
+            raise InputError(f"The validation items are too few or too alike for {self.primary}.")
+        best = int(np.argmax([self.merit(each.get(self.primary, 0)) for each in scores]))
         self.threshold.fill_(self.thresholds[best])
         names = {self.primary, *self.scorer.headline, *self.curves}
         # NaN where the items cannot support a metric, so that every epoch has the same columns.

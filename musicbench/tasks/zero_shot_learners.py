@@ -70,10 +70,9 @@ class Siamese(SideInformed):
         size = self.settings.batch_size
         kernels = [weight for weight in self.model.parameters() if weight.dim() > 1]
         others = [weight for weight in self.parameters() if all(weight is not k for k in kernels)]
-        groups = [{"params": kernels, "weight_decay": self.settings.weight_decay / size}]
-        optimizer = torch.optim.SGD(
-            [*groups, {"params": others}], self.settings.lr * size, momentum=0.9, nesterov=True
-        )
+        decay = self.settings.weight_decay / size
+        groups: Any = [{"params": kernels, "weight_decay": decay}, {"params": others}]
+        optimizer = torch.optim.SGD(groups, self.settings.lr * size, momentum=0.9, nesterov=True)
         slowing = MultiplicativeLR(optimizer, lambda step: 1 - SLOWING / (1 + SLOWING * step))
         plateau = ReduceLROnPlateau(optimizer, factor=0.2, patience=4, min_lr=1.6e-7 * size)
         schedules: Any = [

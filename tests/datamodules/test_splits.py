@@ -8,6 +8,7 @@ import pretty_midi
 import pytest
 
 from musicbench.benchmark import SPLITS, benchmarks, find_benchmark
+from musicbench.datamodules.hearing import hearing
 from musicbench.datamodules.locate import open_dataset
 from musicbench.datamodules.splits import annotated, select, with_audio
 from musicbench.errors import InputError
@@ -31,7 +32,11 @@ def groups(subset):
 def test_no_split_is_empty_and_none_shares_a_group(all_generated, name):
     for one, other in combinations(subsets(name, all_generated), 2):
         assert one.items and other.items
-        assert not groups(one) & groups(other)
+        assert benchmarks()[name].leaks or not groups(one) & groups(other)
+
+
+def test_no_default_protocol_leaks():
+    assert not [name for name, each in benchmarks().items() if each.leaks and not each.protocol]
 
 
 def test_a_definition_that_leaks_is_refused(generated):
@@ -56,7 +61,7 @@ def test_missing_split_lists_say_how_to_get_them(tmp_path):
 def test_audio_that_ends_before_its_notes_is_left_out(tmp_path):
     home = releases.maps(tmp_path)
     save(home / "ENSTDkCl/MUS/MAPS_MUS-deb_menu_ENSTDkCl.wav", sine(440, 2))
-    test = with_audio(subsets("transcription/maps", tmp_path)[2], 8000)
+    test = with_audio(subsets("transcription/maps", tmp_path)[2], hearing(8000))
     assert len(test.items) == 2
     assert "cut short" in test.excluded["MAPS_MUS-deb_menu_ENSTDkCl"]
 

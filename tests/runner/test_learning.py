@@ -5,6 +5,7 @@ import json
 import pytest
 
 import musicbench
+from musicbench.registry import TASKS
 from tests.helpers import ROOT, cli
 
 
@@ -12,9 +13,7 @@ def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate()
     done = cli("run", "--all", "--json")
     assert done.returncode == 0, done.stderr
     records = json.loads(done.stdout)
-    assert [record["benchmark"] for record in records] == [
-        f"{task}/synth" for task in ("instruments", "tempo", "transcription", "genre", "beat")
-    ]
+    assert [record["benchmark"] for record in records] == [f"{task}/synth" for task in TASKS]
     for record in records:
         model, trivial = (
             each["metrics"][record["primary"]] for each in (record, record["baseline"])
@@ -25,7 +24,7 @@ def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate()
     gate = cli("check", "results/default", "--baseline", ROOT / "results/baseline")
     assert gate.returncode == 0, gate.stdout + gate.stderr
     shown = cli("run", "--all")
-    assert shown.stderr.count("already done") == 5
+    assert shown.stderr.count("already done") == len(TASKS) == 8
     assert f"{records[0]['metrics']['f1_micro']['value']:.3f}" in shown.stdout
 
 
@@ -39,6 +38,22 @@ def test_models_learn_real_music(real_data, name):
 @pytest.mark.parametrize(
     ("name", "model", "settings"),
     [
+        ("instruments/synth", "mfcc-mlp", {"epoch_steps": 60}),
+        (
+            "instruments/synth",
+            "attention",
+            {"epoch_steps": 50, "batch_size": 16, "aggregation": "s2"},
+        ),
+        (
+            "instruments/synth",
+            "mel-alexnet",
+            {"epoch_steps": 80, "batch_size": 16, "width": 8, "lr": 3e-3},
+        ),
+        (
+            "zero-shot/synth",
+            "choi-siamese",
+            {"epoch_steps": 100, "batch_size": 16, "optimiser": "adamw"},
+        ),
         ("tempo/synth", "tempo-cnn", {"epoch_steps": 60, "batch_size": 8, "lr": 1e-3}),
         (
             "transcription/synth",
@@ -51,7 +66,7 @@ def test_models_learn_real_music(real_data, name):
             {"epoch_steps": 150, "width": 16, "lr": 0.015},
         ),
     ],
-    ids=["tempo-cnn", "lstm", "ensemble"],
+    ids=["mfcc", "attention", "alexnet", "choi", "tempo-cnn", "lstm", "ensemble"],
 )
 def test_the_other_models_learn(name, model, settings):
     [result] = musicbench.run(name, model=model, settings=settings | {"epochs": 1})

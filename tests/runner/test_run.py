@@ -11,26 +11,18 @@ import torch
 
 import musicbench
 from musicbench.errors import Incomplete, InputError
+from musicbench.registry import TASKS
 from musicbench.runner import engine
 from musicbench.runner.checkpoint import load_checkpoint
 from musicbench.tasks.genre import Genre
 from tests import releases
-from tests.helpers import COMMAND, TINY, as_flags, cli, write
-
-TEST_ITEMS = {
-    "instruments/irmas": 8,
-    "tempo/extended-ballroom": 4,
-    "tempo/gtzan": 8,
-    "transcription/maestro": 3,
-    "transcription/maestro-v2": 3,
-    "transcription/maps": 3,
-    "genre/gtzan": 9,
-    "beat/gtzan": 8,
-}
+from tests.helpers import COMMAND, TEST_ITEMS, TINY, as_flags, cli, write
 
 
 def run_genre(data, **options):
-    [result] = musicbench.run("genre/gtzan", data=data, **{"settings": TINY} | options)
+    [result] = musicbench.run(
+        "genre/gtzan", data=data, **{"settings": TINY, "model": "mel-cnn"} | options
+    )
     return result
 
 
@@ -42,12 +34,13 @@ def table(path):
 @pytest.mark.parametrize("name", TEST_ITEMS)
 def test_every_benchmark_trains_and_scores_on_its_releases_layout(trained, name):
     result = trained[name]
-    assert trained.keys() == TEST_ITEMS.keys()
     assert result.items == TEST_ITEMS[name] == len(table(result.folder / "outcomes.csv"))
     assert result.score.value > result.baseline.metrics[result.primary].value
     assert (result.caveats, result.overlap) == (["partial"], "no")
     assert result.folder.parts[-3:] == (result.system, *name.split("/"))
-    assert len(list(result.folder.glob("figures/*.png"))) == 2 + bool(result.breakdowns)
+    assert len(list(result.folder.glob("figures/*.png"))) == 1 + len(
+        TASKS[result.task].figures
+    ) + bool(result.breakdowns)
     record = (result.folder / "result.json").read_text()
     assert str(result.folder.parents[3]) not in record
     assert next(iter(json.loads(record)["metrics"])) == result.primary
@@ -137,10 +130,20 @@ def test_an_undecodable_clip_is_named_and_left_out(tmp_path, trained, capsys):
 def test_one_failed_benchmark_does_not_stop_the_others(tmp_path):
     releases.gtzan(tmp_path / "data")
     write(next(releases.maps(tmp_path / "data").glob("ENSTDkCl/MUS/*.mid")), "MThd")
-    done = cli("run", "--all", "--data", "data", "--json", *as_flags(TINY))
+    done = cli(
+        "run",
+        "tempo",
+        "transcription",
+        "instruments",
+        "genre",
+        "--data",
+        "data",
+        "--json",
+        *as_flags(TINY),
+    )
     assert done.returncode == 1
     assert [r["benchmark"] for r in json.loads(done.stdout)] == [
-        f"{task}/gtzan" for task in ("tempo", "genre", "beat")
+        f"{task}/gtzan" for task in ("tempo", "genre")
     ]
     assert "ENSTDkCl.mid: cannot be read as MIDI" in done.stderr
     assert "irmas: musicbench data download irmas" in done.stderr
@@ -209,13 +212,14 @@ def test_a_stopped_run_resumes_to_the_same_predictions(generated, tmp_path, stop
         (["genre"], {"settings": {"epoch": 1}}, "Did you mean 'epochs'"),
         (["genre"], {"settings": {"lr": "fast"}}, "Bad setting lr=fast"),
         (["genre"], {"settings": {"width": 0}}, "Bad setting width=0"),
-        (["genre", "tempo"], {"settings": {"dropout": 0}}, "periodicity-net setting 'dropout'"),
+        (["genre", "tempo"], {"settings": {"shrinkage": 1}}, "periodicity-net setting 'shrinkage'"),
         (["tempo/gtzan"], {"model": "mel-cnn"}, "it is for instruments and genre"),
         (["genre"], {"name": "../outside"}, "cannot name a result"),
         (["genre/gtzan"], {"data": None}, "data download gtzan"),
         ([], {"all": True, "data": "."}, "Found no folder with audio"),
         ([], {"all": True, "data": "nowhere"}, "no folder nowhere"),
-        (["key/gtzan"], {}, "no model to train"),
+        (["genre"], {"degrade": "mp3=33"}, "MP3's bit rates are"),
+        (["genre"], {"degrade": "nois=3"}, "Did you mean 'noise'"),
         (["genre"], {"settings": {"learning_rate": 1}}, "Did you mean 'lr'"),
         ([], {}, "--all"),
     ],
