@@ -38,9 +38,7 @@ def main() -> None:
 
     own, peer = seconds(ours, repeats=1), seconds(theirs, repeats=1) * RESAMPLES / TIMED_RESAMPLES
     assert np.isclose(found["pr_auc"].value, average_precision_score(true, scores))
-    print(
-        f"{RESAMPLES} resamples: {own:.0f} s, scikit-learn {peer:.0f} s (extrapolated), {peer / own:.0f}x"
-    )
+    print(f"{own:.0f} s; scikit-learn {peer:.0f} s (extrapolated); {peer / own:.0f}x")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from musicbench.reports.figures import BLUE, GREY, ORANGE, canvas
 
 MOST_LABELS, NEIGHBOURS = 40, 3
+LETTER = 0.021, 0.045  # its width and height, about: a name that would cover another is left out
 
 
 @rc_context({"text.parse_math": False})
@@ -48,22 +49,25 @@ def _space(
         (has_unseen, ORANGE, "with an unseen label"),
     )
     for rows, colour, about in (each for each in kinds if each[0].any()):
-        axes.scatter(*points[rows].T, s=10, c=colour, alpha=0.45, lw=0, label=f"recording {about}")
+        axes.scatter(*points[rows].T, s=18, c=colour, alpha=0.6, lw=0, label=f"recording {about}")
     for colour, about in ((BLUE, "seen label"), (ORANGE, "unseen label")):
         if own := [index for index in shown if colours[index] == colour]:
             axes.scatter(
                 *places[own].T, s=55, c=colour, marker="D", edgecolors="white", label=about
             )
-    for index in shown:
-        style: Any = {"color": colours[index], "fontsize": "small", "fontweight": "bold"}
-        axes.annotate(
-            task.asked[index],
-            places[index],
-            (0, 6),
-            textcoords="offset points",
-            ha="center",
-            **style,
-        )
+    written: list[tuple[np.ndarray, int]] = []
+    for index in sorted(shown, key=lambda index: colours[index] != ORANGE):
+        place, name = places[index], task.asked[index]
+        gaps = ((abs(place - other), (len(name) + length) / 2) for other, length in written)
+        if all(gap[0] > LETTER[0] * letters or gap[1] > LETTER[1] for gap, letters in gaps):
+            written.append((place, len(name)))
+            style: Any = {
+                "color": colours[index],
+                "size": "small",
+                "weight": "bold",
+                "ha": "center",
+            }
+            axes.annotate(name, place, (0, 6), textcoords="offset points", **style)
     axes.set(xticks=[], yticks=[], xlabel="the recordings' first two principal components")
     axes.margins(0.1)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)

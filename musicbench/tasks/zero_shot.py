@@ -154,7 +154,7 @@ class SideInformed(ZeroShot):
         return normalize(vectors - seen.mean(dim=0), dim=1)
 
     def scores(self, embedding: Tensor) -> Tensor:
-        if "covariance" not in self.fitted:
+        if not (self.calibrate and self.fitted):
             return super().scores(embedding)
         return self.keys @ (embedding - self.fitted["usual"]) / self._deviations()
 

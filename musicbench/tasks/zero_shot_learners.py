@@ -118,5 +118,4 @@ class Ridge(SideInformed):
             features.T @ torch.stack(goals).double(),
         )
         self.fitted = {"mean": mean.float(), "weights": (weights / deviation[:, None]).float()}
-        if self.calibrate:
-            self._calibrate(activations)
+        self._calibrate(activations)
