@@ -12,8 +12,6 @@ from musicbench.errors import BadFile, InputError
 def hearing(
     sample_rate: int, features: str | None = None, degradation: str | None = None
 ) -> Callable[[Track], CachedAudio]:
-    if features and degradation:
-        raise InputError(f"This model takes {features} features, which --degrade cannot change.")
     if features:
         return partial(_features, features, sample_rate)
     if degradation:

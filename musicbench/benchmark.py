@@ -117,15 +117,15 @@ class Benchmark(Definition):
 
     @property
     def short_name(self) -> str:
-        return self._clean_name.partition("/")[2].partition("@")[0]
+        return self.clean_name.partition("/")[2].partition("@")[0]
 
     @property
     def protocol(self) -> str:
         """Such as `@paper`. Empty for the default one."""
-        return "".join(self._clean_name.partition("@")[1:])
+        return "".join(self.clean_name.partition("@")[1:])
 
     @property
-    def _clean_name(self) -> str:
+    def clean_name(self) -> str:
         return self.name.removesuffix(degraded_name("", self.degradation))
 
 
@@ -176,7 +176,7 @@ class Suite(Definition):
         defaults, datasets, made = fields.pop("defaults", {}), fields.pop("for_each", {}), []
         for each in fields["benchmarks"]:
             for name, own in datasets.items() if "{}" in each["name"] else [("", {})]:
-                test = {"test": own.get("test", {}) | each["test"]}
+                test = {"test": each["test"] | own.get("test", {})}
                 made.append(defaults | own | each | test | {"name": each["name"].format(name)})
         return fields | {"benchmarks": made}
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from musicbench.errors import InputError, unknown
+from musicbench.errors import InputError
 
 QUICK_EPOCHS, QUICK_EPOCH_STEPS = 5, 150
 QUICK_HOURS = {"train_hours": 5.0, "validation_hours": 2.0}
@@ -43,28 +43,26 @@ def shortened(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**settings, "epochs": epochs, "epoch_steps": steps, **QUICK_HOURS}
 
 
-def apply_settings(
-    defaults: Mapping[str, Any], changes: Mapping[str, Any], owners: Sequence[type], name: str
-) -> list[dict[str, Any]]:
-    """All settings of the training and of each of the `owners`, with `changes` checked.
+def setting_names(owners: Sequence[type]) -> list[str]:
+    return [name for schema in _schemas(owners) for name in schema.model_fields]
 
-    Defaults that none of them has are passed over: a model's recipe serves several tasks.
-    """
-    schemas: list[type[BaseModel]] = [Training, *map(_schema_of, owners)]
-    for key in changes:
-        if key not in (valid := [field for schema in schemas for field in schema.model_fields]):
-            raise unknown(f"{name} setting", key, valid)
-    given = {**defaults, **changes}
+
+def apply_settings(given: Mapping[str, Any], owners: Sequence[type]) -> list[dict[str, Any]]:
+    """All settings of the training and of each of the `owners`. Others' are passed over."""
     try:
         return [
             schema(**{key: given[key] for key in schema.model_fields if key in given}).model_dump()
-            for schema in schemas
+            for schema in _schemas(owners)
         ]
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
             f"Bad setting {first['loc'][0]}={first['input']}: {first['msg']}."
         ) from None
+
+
+def _schemas(owners: Sequence[type]) -> list[type[BaseModel]]:
+    return [Training, *map(_schema_of, owners)]
 
 
 def _schema_of(owner: Any) -> type[BaseModel]:

@@ -104,6 +104,9 @@ class Form(ABC, Generic[Value]):
         """Finish what needs a view of all items, or the benchmark's labels."""
         return dict(answers)
 
+    def check_labels(self, labels: Sequence[str]) -> None:
+        """Refuse labels that could not be written and read back."""
+
     def lacks_annotation(self, reference: Any) -> bool:
         """Whether one of the user's own references says nothing, so that its item cannot count."""
         return self.is_empty(reference)

@@ -84,6 +84,13 @@ class LabelForm(Form[Labels]):
         ]
         write_table(folder / PREDICTIONS_TABLE, rows)
 
+    def check_labels(self, labels: Sequence[str]) -> None:
+        reserved = {*BOOKKEEPING, "group", *self.answer_columns(labels)}
+        if taken := [label for label in labels if label in reserved]:
+            raise InputError(
+                f"The label {some(taken)} also names a column of predictions. Rename it."
+            )
+
     def settle(self, answers: Mapping[str, Written], labels: Sequence[str]) -> dict[str, Labels]:
         return self._settle(answers, by_plain_name(labels), labels)
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from musicbench.models.frontends import MelMagnitude, looped
 
-FRAMES, CHANNELS, EMBEDDING = 130, 128, 100
+FRAMES, CHANNELS = 130, 128
 MEAN, DEVIATION = 0.2262, 0.2579
 
 
@@ -14,7 +14,7 @@ def _compressed(mel: Tensor) -> Tensor:
 
 
 class ChoiBranch(nn.Module):
-    """From a patch of 3 s to 100 values, with 242,788 parameters."""
+    """From a patch of 3 s to its embedding. For 100 values it has 242,788 parameters."""
 
     sample_rate, window = MelMagnitude.sample_rate, (FRAMES - 1) * MelMagnitude.hop
     whole_clips = True
@@ -34,7 +34,7 @@ class ChoiBranch(nn.Module):
             )
             for size in (4, 4, 4, 2)
         )
-        self.layers = nn.Sequential(*blocks, nn.Conv1d(CHANNELS, EMBEDDING, 1))
+        self.layers = nn.Sequential(*blocks, nn.Conv1d(CHANNELS, outputs, 1))
         for name, weight in self.named_parameters():
             (nn.init.zeros_ if name.endswith("bias") else nn.init.kaiming_uniform_)(weight)
 
@@ -49,11 +49,12 @@ class ChoiBranch(nn.Module):
 class ChoiClassifier(ChoiBranch):
     """The paper's baseline: the same branch under one output a label."""
 
+    hidden = 100
     recipe = {"batch_size": 64, "lr": 1e-3, "choose_by": "loss", "patience": 20}
 
     def __init__(self, outputs: int) -> None:
-        super().__init__(outputs)
-        self.head = nn.Linear(EMBEDDING, outputs)
+        super().__init__(self.hidden)
+        self.head = nn.Linear(self.hidden, outputs)
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
         return self.head(super().forward(audio, lengths))

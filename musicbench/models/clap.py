@@ -22,7 +22,7 @@ class Clap(nn.Module):
         self.pretrained, self.clap = pretrained, Borrowed(from_hub(ClapModel, pretrained))
         with loading(pretrained) as place:
             self.extractor = ClapFeatureExtractor.from_pretrained(place)
-            self.tokenizer = AutoTokenizer.from_pretrained(place)
+            self.tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
         # It would crop anything longer at random, so a recording is heard in windows of this size.
         self.sample_rate, self.window = self.extractor.sampling_rate, self.extractor.nb_max_samples
 

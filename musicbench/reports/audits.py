@@ -49,6 +49,8 @@ def _repeats(audit: Any) -> Section:
         text = "There is no audio to search for repeated recordings."
     elif audit.unheard:
         text += f" {audit.unheard} items had no readable audio."
+    if audit.identical_only:
+        text += " Among so many tracks, only identical files were looked for."
     if len(audit.repeats) > MOST_NAMED:
         text += f" The first {MOST_NAMED} follow, and --json lists all."
     rows = [

@@ -13,7 +13,9 @@ REUSED = "* marks test tracks that also trained, with their seen labels."
 
 
 def paper_tables(results: Sequence["Result"]) -> list[Section]:
-    by_name, sections = {each.benchmark: each for each in results}, []
+    # A column names what trained, which a checkpoint from elsewhere need not match.
+    by_name = {each.benchmark: each for each in results if "training_hash" in each.provenance}
+    sections = []
     for table in (each for suite in suites().values() for each in suite.tables):
         for dataset, quoted in table.quoted.items():
             names = {heading: name.format(dataset) for heading, name in table.columns.items()}
@@ -33,11 +35,14 @@ def _filled(
             if quoted:
                 cells[f"{heading} (paper)"] = quoted[index][place]
         rows.append(cells)
-    applies = {note for each in found.values() for note in each.caveats}
-    caveats = [note for note in ("synthetic", "partial", "quick") if note in applies]
+    applies = dict.fromkeys(note for each in found.values() for note in each.caveats)
+    caveats = [note for note in applies if note != "trained on test items"]  # the cells say where
     title = f"{table.title}: {dataset}" + (f" ({', '.join(caveats)})" if caveats else "")
-    models = ", ".join(dict.fromkeys(each.model for each in found.values()))
-    text = " of ".join(filter(None, [" / ".join(table.metrics), models])) + "."
+    first = next(iter(found.values()))
+    text = (
+        f"{' / '.join(table.metrics) or 'Scores'} of {first.model} with label vectors from "
+        f"{first.provenance['request'].get('words', 'nowhere')}, on {first.items:,} tracks."
+    )
     is_marked = any("*" in cell for cells in rows for cell in cells.values())
     return Section(title, f"{text} {REUSED}" if is_marked else text, rows)
 

@@ -67,6 +67,7 @@ class Result(BaseModel, frozen=True):
     leaky: bool = False
     """The protocol puts parts of one song on both sides."""
     degradation: str | None = None
+    system_caveats: list[str] = []
     trained_on: list[str]
     overlap: Literal["yes", "no", "unknown"]
     """Whether the system trained or validated on any test item, by id or by audio."""
@@ -113,7 +114,7 @@ class Result(BaseModel, frozen=True):
             "degraded audio": bool(self.degradation),
             "trained on test items": self.overlap == "yes",
         }
-        return [caveat for caveat, holds in applies.items() if holds]
+        return [caveat for caveat, holds in applies.items() if holds] + self.system_caveats
 
     @classmethod
     def load(cls, folder: Path) -> "Result":

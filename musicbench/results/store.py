@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
+from musicbench.benchmark import degraded_name
 from musicbench.errors import BadFile, InputError, some
 from musicbench.files import digest, walk
 from musicbench.progress import say
@@ -75,6 +76,12 @@ class Slot:
         for record in [] if self.force else sorted(self.folder.parent.glob(f"*/{RECORD_FILE}")):
             with suppress(BadFile):
                 yield Result.load(record.parent)
+
+    def degradations(self) -> list[str]:
+        """Those under which this system has a result on this benchmark."""
+        start = degraded_name(self.folder.name, "")
+        names = (record.parent.name for record in self.folder.parent.glob(f"*/{RECORD_FILE}"))
+        return sorted(name.removeprefix(start) for name in names if name.startswith(start))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -25,6 +25,7 @@ from musicbench.scoring.bootstrap import Estimate
 from musicbench.scoring.scorer import Item, Scorer
 
 UNUSED = "unused"
+MOST_FINGERPRINTED = 30_000  # tracks, whose landmarks take about 6 GB to match
 
 
 class Repeat(BaseModel, frozen=True):
@@ -48,6 +49,8 @@ class Audit(BaseModel, frozen=True):
     repeats: list[Repeat]
     unheard: int
     """Items that were not searched for repeats, since their audio is missing or damaged."""
+    identical_only: bool
+    """Whether the datasets are too large to search for more than identical files."""
     missing_classes: dict[str, list[str]]
     baselines: dict[str, dict[str, Estimate]]
     """The headline metrics of systems that hear nothing."""
@@ -114,6 +117,7 @@ def _audit(benchmark: Benchmark, datasets: Sequence[Dataset], repeats_among: Any
         familiar_items=sum(item.group in groups.get("train", ()) for item in test),
         repeats=repeats,
         unheard=unheard,
+        identical_only=sum(len(each.entries) for each in datasets) > MOST_FINGERPRINTED,
         missing_classes={split: sorted(every_class - each) for split, each in classes.items()},
         baselines=_baselines(Exam.of(benchmark, scorer, test, training), dataset.group_unit),
     )
@@ -176,6 +180,8 @@ def _repeats_among(paths: Sequence[tuple[str, Path]]) -> tuple[list[list[str]], 
 
     def read(path: Path) -> np.ndarray | None:
         try:
+            if len(paths) > MOST_FINGERPRINTED:
+                return np.zeros((0, 2), dtype=int) if path.is_file() else None
             return landmarks(path) if path.is_file() else None
         except BadFile:
             return None

@@ -46,6 +46,11 @@ class Card(BaseModel, frozen=True):
         along = (task for task in TASKS[self.task].teaches if task in MODELS[self.model].tasks)
         return [self.task, *along]
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that can change a result."""
+        return self.training.model_dump(exclude={"workers"}) | self.task_options | self.options
+
     def build(self) -> Task:
         """The task with a fresh model, whose weights follow from the seed."""
         task, model = classes_of(self.task, self.model)

@@ -63,6 +63,7 @@ def examine(
         partial=test.partial or card.heard.partial,
         synthetic=dataset.synthetic,
         quick=card.quick,
+        system_caveats=task.caveats,
         trained_on=[*card.heard.datasets, *card.heard.pretrained],
         overlap="yes" if overlaps else "no" if card.heard.is_known else "unknown",
         shared_groups=None if None in shared else max(filter(None, shared), default=0),

@@ -49,7 +49,8 @@ class Fold:
         task = (card := card.model_copy(update={"labels": seen}) if learns else card).build()
         if learns:
             teacher = benchmark.selections("train")[0][0]
-            task.meet(next(dataset for dataset in datasets if dataset.name == teacher))
+            [dataset] = (each for each in datasets if each.name == teacher)
+            task.meet(dataset, datasets[0].scorer(benchmark.task).labels)
         data = BenchmarkDataModule(benchmark, datasets, task)
         return cls(number, card.of(task), task, data, task.origin(), learns)
 

@@ -16,7 +16,7 @@ from musicbench.registry import MODELS
 from musicbench.reports.tracking import Tracker
 from musicbench.results.record import Result
 from musicbench.results.store import HISTORY_FILE, Slot
-from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, of_fold
+from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, classes_of, of_fold
 from musicbench.runner.examine import examine
 from musicbench.runner.fold import Fold
 from musicbench.runner.sweep import plot_sweeps
@@ -105,8 +105,14 @@ class Job:
 
 def with_degraded(jobs: Sequence[Job], degrade: str | Sequence[str]) -> list[Job]:
     """Each job, followed by its degraded tests. A clash is refused now, not after hours."""
-    wanted = list(map(str, degradations(flattened([degrade]))))
-    every = [each for job in jobs for each in (job, *map(job.degraded, wanted))]
+    wanted, every = list(map(str, degradations(flattened([degrade])))), []
+    for job in jobs:
+        features = getattr(classes_of(job.card.task, job.card.model)[1], "features", None)
+        if wanted and features:
+            raise InputError(f"{job.card.model} takes {features} features: --degrade needs audio.")
+        # New weights must not keep the old ones' degraded results under their name.
+        stale = job.slot.degradations() if job.slot.force else []
+        every += [job, *map(job.degraded, dict.fromkeys([*wanted, *stale]))]
     for job in every:
         job.slot.finished()
     return every
@@ -115,10 +121,12 @@ def with_degraded(jobs: Sequence[Job], degrade: str | Sequence[str]) -> list[Job
 def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
     """Run every job, even after one fails. Raises `Incomplete` at the end if any did."""
     results: list[Result] = []
-    failures = {}
+    failures: dict[str, Exception] = {}
     for number, job in enumerate(jobs, start=1):
         say(f"[{number}/{len(jobs)}] {job.benchmark.name}", "bold")
         try:
+            if job.benchmark.clean_name in failures:
+                raise InputError("The clean benchmark failed, so it has no weights to test.")
             results.append(job.execute(wandb_project, results))
         except KeyboardInterrupt:
             say("Stopped. Repeat the command to resume.")

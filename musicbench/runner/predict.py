@@ -19,6 +19,7 @@ from musicbench.registry import TASKS
 from musicbench.runner import engine
 from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
 from musicbench.runner.extras import CLICKS, Extra, Song
+from musicbench.tasks.base import Task
 
 # Formats that cannot be decoded are taken too, so that each is named and not passed over.
 ANY_AUDIO = (*AUDIO_SUFFIXES, ".m4a", ".aac", ".wma", ".mp4", ".webm")
@@ -60,8 +61,8 @@ def predict(
     task = (task or card.task).lower()
     if module.features:
         raise InputError(f"{card.model} takes {module.features} features, not audio.")
-    if labels is not None or query is not None:
-        module.ask(_asked(task, labels, query))
+    is_asked = labels is not None or query is not None
+    module.ask(_asked(task, module, labels, query) if is_asked else module.vocabulary)
     form = module.scorer.form
     suffix = form.item_suffix
     folder = Path(out or "predictions").expanduser()
@@ -110,7 +111,9 @@ def predict(
     return rows
 
 
-def _asked(task: str, labels: str | Sequence[str] | None, query: str | None) -> list[str]:
+def _asked(
+    task: str, module: Task, labels: str | Sequence[str] | None, query: str | None
+) -> list[str]:
     if not TASKS[task].takes_any_label:
         raise InputError(f"--labels and --query need a zero-shot checkpoint, not one for {task}.")
     if labels is not None and query is not None:
@@ -119,8 +122,11 @@ def _asked(task: str, labels: str | Sequence[str] | None, query: str | None) -> 
     asked = list(dict.fromkeys(filter(None, (" ".join(each.lower().split()) for each in given))))
     if not asked:
         raise InputError('Give some words, as in --labels "sea shanty,techno".')
-    if taken := {"id", "labels"} & {*asked}:
-        raise InputError(f"'{taken.pop()}' names a column of the predictions. Use another word.")
+    if not hasattr(module, "embed_labels") and (new := {*asked} - {*module.vocabulary}):
+        raise InputError(
+            f"A plain classifier cannot score {some(sorted(new))}, which it never saw."
+        )
+    module.scorer.form.check_labels(asked)
     return asked
 
 

@@ -8,7 +8,7 @@ from musicbench import __version__
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.locate import data_folder, datasets_to_test
-from musicbench.errors import InputError, some
+from musicbench.errors import InputError, some, unknown
 from musicbench.files import PathLike, digest
 from musicbench.progress import say
 from musicbench.registry import MODELS, TASKS, look_up
@@ -19,7 +19,7 @@ from musicbench.runner.checkpoint import Card, classes_of
 from musicbench.runner.job import Job, execute_all, with_degraded
 from musicbench.runner.plan import make_plan
 from musicbench.scoring.scorer import scorer_for
-from musicbench.settings import Training, apply_settings, shortened
+from musicbench.settings import Training, apply_settings, setting_names, shortened
 
 
 def run(
@@ -63,21 +63,23 @@ def run(
     tasks, trains = (entry.tasks, entry.trains) if entry else (tuple(TASKS), True)
     folder, changes = data_folder(data), dict(settings or {})
     plan, jobs = make_plan(targets, folder, tasks, trains), []
-    for benchmark in plan.benchmarks:
+    models = [model or each.model or TASKS[each.task].default_model for each in plan.benchmarks]
+    _check_names(changes, list(zip(plan.benchmarks, models, strict=True)))
+    cards, sources = [], []
+    for benchmark, own in zip(plan.benchmarks, models, strict=True):
         datasets = plan.datasets_of(benchmark) if trains else datasets_to_test(benchmark, folder)
-        own = model or benchmark.model or TASKS[benchmark.task].default_model
-        card = _card(benchmark, datasets, own, changes, quick)
-        chosen = card.training.model_dump(exclude={"workers"}) | card.task_options | card.options
-        request = {"model": card.model, "quick": quick, **chosen}
+        cards.append(_card(benchmark, datasets, own, changes, quick))
+        sources.append(datasets)
+    if name is None:
+        changed = {key: x for card in cards for key, x in card.settings.items() if key in changes}
+        name = _default_name(model, changed, quick)
+    for benchmark, datasets, card in zip(plan.benchmarks, sources, cards, strict=True):
+        request = {"model": card.model, "quick": quick, **card.settings}
         request |= {
             "musicbench": __version__,
             "code": card.code_hash(),
             "benchmark_version": benchmark.version,
         }
-        if name is None:
-            name = _default_name(
-                model, {key: chosen[key] for key in chosen if key in changes}, quick
-            )
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
         jobs.append(Job(benchmark, datasets, card, slot))
 
@@ -95,6 +97,19 @@ def run(
     return execute_all(every, wandb_project)
 
 
+def _check_names(changes: Mapping[str, Any], work: Sequence[tuple[Benchmark, str]]) -> None:
+    """A change must suit some model. Those that it does not suit are named."""
+    valid = {(b.task, model): setting_names(classes_of(b.task, model)) for b, model in work}
+    for key in changes:
+        others = [
+            f"{model} on {task}" for (task, model), names in valid.items() if key not in names
+        ]
+        if len(others) == len(valid):
+            raise unknown("setting", key, (name for names in valid.values() for name in names))
+        if others:
+            say(f"`{key}` is no setting of {some(others, 8)}.")
+
+
 def _card(
     benchmark: Benchmark,
     datasets: Sequence[Dataset],
@@ -107,7 +122,7 @@ def _card(
     recipe = getattr(network, "recipe", {})
     usual = recipe | recipe.get(benchmark.task, {}) | benchmark.budget | benchmark.settings
     training, task_options, options = apply_settings(
-        shortened(usual) if quick else usual, changes, [task, network], model
+        (shortened(usual) if quick else usual) | changes, [task, network]
     )
     teachers = {name for name, _ in benchmark.selections("train")}
     primary = benchmark.primary
@@ -115,6 +130,7 @@ def _card(
         primary = scorer_for(benchmark.task).headline[0]
         datasets = [each for each in datasets if each.name in teachers] or datasets
     labels = datasets[0].scorer(benchmark.task).labels
+    scorer_for(benchmark.task).form.check_labels(labels)
     if others := [each.name for each in datasets if each.scorer(benchmark.task).labels != labels]:
         raise InputError(f"{benchmark.name} cannot train on {some(others)}: the labels differ.")
     return Card(

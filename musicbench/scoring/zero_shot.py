@@ -20,7 +20,7 @@ from musicbench.errors import InputError, some
 from musicbench.formats.labels import Labels
 from musicbench.formats.zero_shot import FoldForm, in_fold
 from musicbench.scoring.ranking import precision_at, scores_of
-from musicbench.scoring.scorer import Outcomes, mean_of_defined, weighted_mean
+from musicbench.scoring.scorer import Outcomes, Trivial, mean_of_defined, weighted_mean
 from musicbench.scoring.tagging import TaggingScorer
 
 CUTOFFS = (1, 5, 10)
@@ -93,6 +93,18 @@ class ZeroShotScorer(TaggingScorer):
             seen, unseen = metrics["seen_accuracy"], metrics["unseen_accuracy"]
             metrics["harmonic_accuracy"] = 2 * seen * unseen / np.maximum(seen + unseen, 1e-12)
         return metrics
+
+    def trivial(self, references: Sequence[Collection[str]]) -> Trivial[Labels]:
+        """Like a model, it knows nothing of a fold's unseen labels."""
+        if not self.holds_out:
+            return super().trivial(references)
+        shares = self.shares(references)
+        scores = {
+            self._column(label, fold): 0.0 if is_unseen else shares[label]
+            for fold, unseen in enumerate(self.folds)
+            for label, is_unseen in zip(self.labels, unseen, strict=True)
+        }
+        return Trivial("each seen label's frequency", lambda seconds: Labels((), scores))
 
     def by_class(self, outcomes: Outcomes, references: Sequence[Any]) -> dict[str, float]:
         areas, once = np.full((len(self.labels), len(self.folds)), np.nan), np.ones(len(references))

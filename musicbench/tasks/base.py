@@ -99,8 +99,18 @@ class Task(LightningModule, ABC):
     def decode(self, activation: Any, threshold: float) -> Any:
         """The prediction, in the scorer's type. Silence gives an activation of zeros."""
 
-    def meet(self, dataset: Any) -> None:
-        """Take side information from the dataset that trains, before anything else is done."""
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        """The labels that it can answer with, unasked."""
+        return self.scorer.labels
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of its results must know."""
+        return []
+
+    def meet(self, dataset: Any, tested: Sequence[str] = ()) -> None:
+        """Take side information on the labels of the dataset that trains, and those `tested`."""
 
     def origin(self) -> str:
         """A hash of that side information."""

@@ -19,7 +19,7 @@ from musicbench.datamodules.windows import Recording
 from musicbench.errors import InputError, some
 from musicbench.files import digest
 from musicbench.formats.labels import Labels
-from musicbench.models.words import prompted, word_vectors
+from musicbench.models.words import RANDOM, prompted, word_vectors
 from musicbench.tasks.windowing import ClipTask
 
 if TYPE_CHECKING:  # `predict` should not wait for mirdata
@@ -128,10 +128,24 @@ class SideInformed(ZeroShot):
             None,
         )
 
-    def meet(self, dataset: "Dataset") -> None:
-        labels = list(dataset.labels["tags"])
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        return list(self.glossary)
+
+    @property
+    def caveats(self) -> list[str]:
+        applies = {
+            "label vectors use test tracks": self.words in INSTRUMENT_VOTES,
+            "control": self.shuffle or self.words == RANDOM,
+        }
+        return [caveat for caveat, holds in applies.items() if holds]
+
+    def meet(self, dataset: "Dataset", tested: Sequence[str] = ()) -> None:
+        labels = list(dict.fromkeys([*dataset.labels["tags"], *tested]))
         if self.words in INSTRUMENT_VOTES:
             known = instrument_vectors(dataset, INSTRUMENT_VOTES[self.words])
+            if lacking := [label for label in labels if label not in known]:
+                raise InputError(f"{dataset.name} gives no instruments for {some(lacking)}.")
             vectors = torch.tensor(np.array([known[label] for label in labels])).float()
         else:
             vectors = self._looked_up(labels)
@@ -142,7 +156,8 @@ class SideInformed(ZeroShot):
 
     def origin(self) -> str:
         # Coarsely, since a text encoder's last digits differ from machine to machine.
-        return digest([(100 * each[:4]).round().int().tolist() for each in self.glossary.values()])
+        vectors = torch.stack(list(self.glossary.values()))
+        return digest((100 * vectors @ torch.arange(vectors.shape[1]).cos()).round().int().tolist())
 
     def vectors(self, labels: Sequence[str]) -> Tensor:
         """A word's is taken from the seen words' mean, and has unit length."""

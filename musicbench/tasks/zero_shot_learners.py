@@ -42,8 +42,8 @@ class Siamese(SideInformed):
     def outputs(cls, labels: Sequence[str]) -> int:
         return EMBEDDING
 
-    def meet(self, dataset: "Dataset") -> None:
-        super().meet(dataset)
+    def meet(self, dataset: "Dataset", tested: Sequence[str] = ()) -> None:
+        super().meet(dataset, tested)
         self.seen = self.vectors(self.scorer.labels)
         self.semantic(self.seen)
 
@@ -53,8 +53,9 @@ class Siamese(SideInformed):
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Training draws one true and one false label a window. Validation takes every pair."""
         self.seen, self._keys = self.seen.to(self.device), None
-        keys = normalize(self.semantic(self.seen).float(), dim=1).to(logits.device)
-        scores, usable = normalize(logits, dim=1) @ keys.T, ~targets.all(dim=1)
+        with torch.autocast(self.device.type, enabled=False):  # or the draws below would tie
+            keys = normalize(self.semantic(self.seen), dim=1).to(logits.device)
+            scores, usable = normalize(logits, dim=1) @ keys.T, ~targets.all(dim=1)
         if not self.training:
             gaps = scores[:, ~targets[0], None] - scores[:, None, targets[0]]
             return (self.margin + gaps).relu().mean().nan_to_num()
@@ -80,6 +81,16 @@ class Siamese(SideInformed):
             {"scheduler": plateau, "monitor": "validation/loss"},
         ]
         return [optimizer], schedules
+
+    def on_validation_end(self) -> None:
+        """Lightning would look for a plateau only after the epoch is saved for resuming."""
+        for config in self.trainer.lr_scheduler_configs:
+            if isinstance(config.scheduler, ReduceLROnPlateau):
+                config.scheduler.step(self.trainer.callback_metrics["validation/loss"])
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if not isinstance(scheduler, ReduceLROnPlateau):
+            scheduler.step()
 
 
 class Ridge(SideInformed):

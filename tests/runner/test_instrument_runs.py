@@ -111,3 +111,16 @@ def test_the_further_benchmarks_run_on_their_releases_layouts(all_generated, nam
     assert result.overlap == "no" and not result.excluded.get("test", {}).keys() - {
         item for item, why in result.excluded.get("test", {}).items() if "annotation" in why
     }
+
+
+def test_a_degraded_result_never_holds_other_weights_than_its_names(generated):
+    def run(lr, **options):
+        options |= {"settings": TINY | {"lr": lr, "epoch_steps": 5}, "model": "mel-cnn"}
+        return musicbench.run("genre/gtzan", data=generated, name="a", force=True, **options)
+
+    _, first = run(1e-3, degrade="noise=10")
+    with pytest.raises(musicbench.Incomplete, match="no weights to test"):
+        run(1e30, degrade="noise=10")
+    assert type(first).load(first.folder) == first
+    _, redone = run(1e-2)
+    assert (redone.degradation, redone.provenance["request"]["lr"]) == ("noise=10", 1e-2)

@@ -212,7 +212,7 @@ def test_a_stopped_run_resumes_to_the_same_predictions(generated, tmp_path, stop
         (["genre"], {"settings": {"epoch": 1}}, "Did you mean 'epochs'"),
         (["genre"], {"settings": {"lr": "fast"}}, "Bad setting lr=fast"),
         (["genre"], {"settings": {"width": 0}}, "Bad setting width=0"),
-        (["genre", "tempo"], {"settings": {"shrinkage": 1}}, "periodicity-net setting 'shrinkage'"),
+        (["tempo"], {"settings": {"shrinkage": 1}}, "Unknown setting 'shrinkage'"),
         (["tempo/gtzan"], {"model": "mel-cnn"}, "it is for instruments and genre"),
         (["genre"], {"name": "../outside"}, "cannot name a result"),
         (["genre/gtzan"], {"data": None}, "data download gtzan"),

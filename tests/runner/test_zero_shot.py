@@ -64,7 +64,7 @@ def test_gtzans_folds_hold_each_genre_out_three_times():
 
 @pytest.mark.parametrize(
     ("model", "settings"),
-    [("mel-ridge", {"calibrate": True}), ("choi-siamese", TINY | {"epochs": 2, "calibrate": True})],
+    [("texture-ridge", {}), ("choi-siamese", TINY | {"epochs": 2, "calibrate": True})],
 )
 def test_no_unseen_label_reaches_training_statistics_or_model_selection(
     tmp_path, two_folds, model, settings
@@ -88,7 +88,7 @@ def test_no_unseen_label_reaches_training_statistics_or_model_selection(
     histories = [
         [file.read_text() for file in r.folder.glob("history.csv")] for r in (first, second)
     ]
-    assert histories[0] == histories[1]
+    assert histories[0] == histories[1] and len(histories[0]) == (model == "choi-siamese")
     with pytest.raises(AssertionError):  # the other fold does see them
         torch.testing.assert_close(*(learned(each, "model.fold2.ckpt") for each in (first, second)))
 
@@ -118,6 +118,7 @@ def test_a_folded_result_scores_the_same_from_its_files_and_its_checkpoints(
     [again] = musicbench.eval("zero-shot/gtzan", checkpoint=result.folder, data=generated, name="b")
     for other in (scored, again):
         assert (other.metrics, other.fingerprint) == (result.metrics, result.fingerprint)
+    assert result.baseline.metrics["unseen_accuracy"].value == 0
     assert musicbench.compare("results/a", "results/b")[0].metrics["auc_l"].difference == 0
     assert {"space", "neighbours"} <= {path.stem for path in result.folder.glob("figures/*")}
     alone = shutil.copy(result.folder / "model.ckpt", tmp_path / "alone.ckpt")
@@ -213,6 +214,9 @@ def test_one_command_fills_the_papers_tables(all_generated, tmp_path, capsys):
         True,
     )
     assert ["*" in row["A"] for row in retrieval.rows] == [False, True]
+    assert "label vectors use test tracks" in annotation.title
+    other = musicbench.eval(names[1], checkpoint=results[2].folder, data=all_generated)
+    assert not paper_tables(other)  # trained on B, it has no place in the column of A
     assert seen.rows[0]["classifier"] == f"{results[3].score.value:.3f}"
 
 
@@ -299,3 +303,34 @@ def test_the_default_text_encoder_gives_its_model_cards_kind_of_vectors(real_dat
     torch.testing.assert_close(
         word_vectors(name, ["hip hop"], "{} music", 0)[0], hiphop, atol=1e-5, rtol=0
     )
+
+
+def test_false_labels_are_drawn_evenly_under_mixed_precision():
+    task, targets = siamese(), torch.zeros(4000, 900, dtype=torch.bool)
+    task.semantic.forward = lambda vectors: torch.eye(2)[(torch.arange(900) >= 450).long()]
+    targets[:, 0] = True
+    with torch.autocast("cpu", torch.bfloat16):  # only the first half of the labels cost anything
+        loss = task.train().loss(torch.eye(2)[:1].expand(4000, 2), targets)
+    assert loss.item() == pytest.approx(0.4 / 2, abs=0.02)
+
+
+def test_the_papers_schedule_resumes_where_it_stopped(generated, monkeypatch):
+    def run(name):
+        settings = TINY | {"epochs": 3, "words": "random"}
+        return musicbench.run(
+            "zero-shot/gtzan", data=generated, model="choi-siamese", settings=settings, name=name
+        )
+
+    looked, step = [], torch.optim.lr_scheduler.ReduceLROnPlateau.step
+
+    def spy(scheduler, loss):
+        looked.append(scheduler.last_epoch)
+        if len(looked) in (3, 6):
+            raise KeyboardInterrupt
+        step(scheduler, loss)
+
+    monkeypatch.setattr(torch.optim.lr_scheduler.ReduceLROnPlateau, "step", spy)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            run("a")
+    assert looked == [0, 1, 2, 2, 0, 1]  # the third epoch again, and then the second fold
