@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
+from musicbench.datamodules.own import OwnDataset
 from musicbench.errors import BadFile, InputError
 from musicbench.files import PathLike
 from musicbench.formats.text import plain
@@ -41,9 +42,13 @@ def open_dataset(name: str, data: Path | None) -> Dataset:
     return candidates[0] if candidates else kind(data / kind.name)
 
 
+def open_for(benchmark: Benchmark, name: str, data: Path | None) -> Dataset:
+    return OwnDataset(benchmark.source) if benchmark.source else open_dataset(name, data)
+
+
 def datasets_to_test(benchmark: Benchmark, data: Path | None) -> list[Dataset]:
     """Its own, and for the trivial baseline those that train, if their annotations are there."""
-    own, *others = (open_dataset(name, data) for name in benchmark.datasets)
+    own, *others = (open_for(benchmark, name, data) for name in benchmark.datasets)
     return [own, *(d for d in others if all(map(Path.is_file, d.required_files())) and d.entries)]
 
 

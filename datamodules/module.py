@@ -44,6 +44,10 @@ class BenchmarkDataModule(LightningDataModule):
         self.subsets: dict[Split, Subset] = {}
         self._annotated: dict[Split, Subset] = {}
 
+    def share(self, read: tuple[dict[Split, Subset], dict[Split, Subset]]) -> None:
+        """Keep the splits in these dicts, where another module may already have put them."""
+        self.subsets, self._annotated = read
+
     def annotated(self, split: Split) -> Subset:
         """One split in full, with references but no audio."""
         if split not in self._annotated:

@@ -162,7 +162,7 @@ def _take(selection: Selection, dataset: Dataset, task: str) -> list[Entry]:
     if selection.stratify:
         scorer, classes = dataset.scorer(task), {unit: set[str]() for unit in order}
         for unit, entry in zip(units, entries, strict=True):
-            if reference := getattr(dataset.track(entry.id), scorer.annotation):
+            if (reference := getattr(dataset.track(entry.id), scorer.annotation)) is not None:
                 classes[unit].update(scorer.classes_of(reference))
         order = _stratified(classes)
     start, stop = (_boundary(share, len(order)) for share in selection.share)

@@ -33,6 +33,7 @@ class Recording(NamedTuple):
     id: str
     audio: Tensor  # [samples]
     reference: Any
+    key: str | None = None  # of the audio in the cache
 
 
 class RandomWindows(Dataset[tuple[Tensor, ...]]):
@@ -81,5 +82,5 @@ class Recordings(Dataset[Recording]):
 
     def __getitem__(self, index: int) -> Recording:
         item = self.subset.items[index]
-        samples = torch.from_numpy(self.subset.audio[item.id].read())
-        return Recording(item.id, samples, item.reference)
+        audio = self.subset.audio[item.id]
+        return Recording(item.id, torch.from_numpy(audio.read()), item.reference, audio.key)

@@ -11,18 +11,22 @@ from typing import TYPE_CHECKING, Any
 from musicbench.errors import Incomplete, InputError
 
 if TYPE_CHECKING:
-    from musicbench import data
+    from musicbench import cache, data
+    from musicbench.callback import BenchmarkCallback
     from musicbench.catalogue import catalogue as list
     from musicbench.runner.evaluate import evaluate as eval
     from musicbench.runner.predict import predict
     from musicbench.runner.review import check, compare, leaderboard
     from musicbench.runner.run import run
+    from musicbench.runner.saving import save
     from musicbench.runner.score import score
 
 __version__ = "0.1.0"
 __all__ = [
+    "BenchmarkCallback",
     "Incomplete",
     "InputError",
+    "cache",
     "check",
     "compare",
     "data",
@@ -31,10 +35,14 @@ __all__ = [
     "list",
     "predict",
     "run",
+    "save",
     "score",
 ]
 
 _COMMANDS = {
+    "BenchmarkCallback": "musicbench.callback:BenchmarkCallback",
+    "cache": "musicbench.cache:",
+    "save": "musicbench.runner.saving:save",
     "check": "musicbench.runner.review:check",
     "compare": "musicbench.runner.review:compare",
     "data": "musicbench.data:",

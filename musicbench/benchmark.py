@@ -10,12 +10,17 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from musicbench.errors import unknown
 from musicbench.files import digest
+from musicbench.plugins import plugged_in
 
 SUITES = Path(__file__).parent / "suites"
 WHOLE_DATASET = "@all"
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+
+def _as_name(text: object) -> str:
+    return "-".join(str(text).lower().split())
 
 
 class Definition(BaseModel):
@@ -46,6 +51,18 @@ Selections = Annotated[
 ]
 
 
+class Source(Definition):
+    """What a user's TOML file says."""
+
+    name: Annotated[str, BeforeValidator(_as_name), Field(pattern=r"^\w[\w.-]*$")]
+    task: Annotated[str, BeforeValidator(_as_name)]
+    audio: Path
+    annotations: Path
+    folds: int | None = Field(default=None, ge=3, le=100)
+    primary: str | None = None
+    unseen: list[str] = []
+
+
 class Benchmark(Definition):
     """A protocol: what trains, validates and tests, and which metric ranks."""
 
@@ -70,6 +87,8 @@ class Benchmark(Definition):
     """Whether songs or artists are on both sides by design."""
     retests: bool = False
     """Whether the very items that train are also tested, as in some papers."""
+    source: Source | None = None
+    """Where a user's own dataset lies."""
     degradation: str | None = None
     """Such as `mp3=32`: what is done to the test audio. The name then ends in it, after a `+`."""
 
@@ -85,6 +104,18 @@ class Benchmark(Definition):
         """One model trains for each."""
         if isinstance(self.unseen, list) and len(self.unseen) > 1:
             return [self.model_copy(update={"unseen": [labels]}) for labels in self.unseen]
+        if self.source and (count := self.source.folds):
+            whole = self.model_copy(
+                update={"source": self.source.model_copy(update={"folds": None})}
+            )
+            parts = [
+                Selection(share=(i / count, (i + 1) / count), stratify=True) for i in range(count)
+            ]
+            turns = ([*parts[first:], *parts[:first]] for first in range(count))
+            return [
+                whole.model_copy(update={"test": test, "validation": [validation], "train": train})
+                for test, validation, *train in turns
+            ]
         return [self]
 
     def degraded(self, degradation: str) -> "Benchmark":
@@ -187,7 +218,9 @@ def degraded_name(benchmark: str, degradation: str | None) -> str:
 
 @cache
 def suites() -> dict[str, Suite]:
-    return {file.stem: Suite(**_read(file)) for file in sorted(SUITES.glob("*.toml"))}
+    files = {file.stem: file for file in sorted(SUITES.glob("*.toml"))}
+    files |= plugged_in("suites", files, Path)
+    return {name: Suite(**_read(file)) for name, file in files.items()}
 
 
 @cache
@@ -196,7 +229,10 @@ def published() -> list[Published]:
 
 
 def benchmarks() -> dict[str, Benchmark]:
-    return {each.name: each for suite in suites().values() for each in suite.benchmarks}
+    found: dict[str, Benchmark] = {}
+    for each in (each for suite in suites().values() for each in suite.benchmarks):
+        found.setdefault(each.name, each)  # a plug-in cannot redefine one of ours
+    return found
 
 
 def find_benchmark(name: str) -> Benchmark:

@@ -1,33 +1,13 @@
 """Every task, model and dataset by name. Code is named as `module:attribute` and loaded on use."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from musicbench.errors import unknown
+from musicbench.plugins import ModelEntry, TaskEntry, plugged_in
+from musicbench.user_code import load_code
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class TaskEntry:
-    scorer: str  # a `Scorer`
-    figures: tuple[str, ...]  # each draws a result's predictions against its references
-    module: str  # a `Task`, the LightningModule
-    default_model: str
-    model_figures: str | None = None  # draws more, from the task that has just been tested
-    takes_any_label: bool = False  # or only those that it trained on
-    teaches: tuple[str, ...] = ()  # other tasks that its loss also trains, if the model has them
-    extras: Mapping[str, str] = field(default_factory=dict)  # what else `predict` writes: `Extra`s
-
-
-@dataclass(frozen=True)
-class ModelEntry:
-    module: str  # an `nn.Module`, see `musicbench.models`
-    tasks: tuple[str, ...]
-    about: str
-    taught_by: str | None = None  # a `Task` with the model's own targets, in place of the usual one
-    trains: bool = True  # or it is tested as it comes, and needs no training data
 
 
 TASKS = {
@@ -218,6 +198,21 @@ MODELS = {
         taught_by="musicbench.tasks.zero_shot:ZeroShot",
         trains=False,
     ),
+    "probe": ModelEntry(
+        "musicbench.encoders.probe:Probe",
+        tuple(TASKS),
+        "With --encoder: a linear head on the layer that validation picks",
+        taught_by={"zero-shot": "musicbench.tasks.zero_shot_learners:Ridge"},
+    ),
+    "marble-probe": ModelEntry(
+        "musicbench.encoders.probe:MarbleProbe",
+        tuple(TASKS),
+        "With --encoder: MARBLE's head and grid",
+        taught_by={"zero-shot": "musicbench.tasks.zero_shot_learners:Ridge"},
+    ),
+    "fine-tuned": ModelEntry(
+        "musicbench.encoders.probe:FineTuned", tuple(TASKS), "With --encoder: all of it learns"
+    ),
 }
 
 DATASETS = {
@@ -256,6 +251,17 @@ DATASETS = {
     "synth-ensemble": "musicbench.datamodules.synth.dataset:SynthEnsemble",
     "synth-lineups": "musicbench.datamodules.synth.dataset:SynthLineups",
 }
+
+TASKS |= plugged_in("tasks", TASKS, TaskEntry)
+MODELS |= plugged_in("models", MODELS, ModelEntry)
+DATASETS |= plugged_in("datasets", DATASETS, str)
+
+
+def model_entry(name: str) -> ModelEntry:
+    """A registered model, or the user's own `module:Class`, which may list its `tasks`."""
+    if ":" not in name:
+        return look_up("model", name, MODELS)
+    return ModelEntry(name, tuple(getattr(load_code(name), "tasks", TASKS)), "")
 
 
 def look_up(kind: str, name: str, entries: Mapping[str, T]) -> T:

@@ -31,6 +31,8 @@ class Training(BaseModel):
     train_hours: float | None = Field(default=None, gt=0)
     validation_hours: float | None = Field(default=None, gt=0)
     """Use only about this much of the split: a fixed choice of whole items."""
+    save_every: int | None = Field(default=None, ge=1)
+    """Also keep a checkpoint after every so many epochs."""
     workers: int | None = Field(default=None, ge=0)
     """Loader processes. They never change a result."""
 
@@ -66,11 +68,21 @@ def _schemas(owners: Sequence[type]) -> list[type[BaseModel]]:
 
 
 def _schema_of(owner: Any) -> type[BaseModel]:
-    """Settings are a constructor's arguments that have defaults, except for `blueprint`."""
+    """Settings are a constructor's arguments that have defaults, but for those that we fill."""
     hints = get_type_hints(owner.__init__, include_extras=True)
     fields: dict[str, Any] = {
-        name: (hints.get(name, type(argument.default)), argument.default)
+        name: (
+            hints.get(name, Any if argument.default is None else type(argument.default)),
+            argument.default,
+        )
         for name, argument in inspect.signature(owner).parameters.items()
-        if argument.default is not argument.empty and name != "blueprint"
+        if argument.default is not argument.empty
+        and name not in ("outputs", "framewise", "blueprint")
     }
-    return create_model("Settings", __config__=ConfigDict(allow_inf_nan=False), **fields)
+    return create_model(
+        "Settings",
+        __config__=ConfigDict(
+            allow_inf_nan=False, coerce_numbers_to_str=True, arbitrary_types_allowed=True
+        ),
+        **fields,
+    )

@@ -16,13 +16,15 @@ from tests.results.stored import first, tempo_result
 LAYERS = [
     {"__main__"},
     {"cli"},
-    {"data"},
+    {"data", "callback"},
     {"runner", "catalogue"},
     {"tasks", "reports"},
+    {"encoders"},
     {"models", "datamodules", "metrics", "results"},
     {"audio", "scoring"},
     {"formats", "settings"},
     {"benchmark", "registry"},
+    {"cache", "plugins", "user_code"},
     {"files", "progress"},
     {"errors"},
 ]

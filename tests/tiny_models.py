@@ -35,3 +35,67 @@ def clap(folder, seed=0):
     transformers.ClapModel(config).save_pretrained(folder)
     transformers.ClapFeatureExtractor(truncation="rand_trunc").save_pretrained(folder)
     return str(folder)
+
+
+def whisper(folder):
+    torch.manual_seed(0)
+    sizes = {"d_model": 8, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8, "vocab_size": 4}
+    sizes |= {
+        f"{side}_{part}": 1
+        for side in ("encoder", "decoder")
+        for part in ("layers", "attention_heads")
+    }
+    tokens = dict.fromkeys(
+        ("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"), 0
+    )
+    transformers.WhisperModel(transformers.WhisperConfig(**sizes, **tokens)).save_pretrained(folder)
+    transformers.WhisperFeatureExtractor().save_pretrained(folder)
+    return str(folder)
+
+
+def ast(folder):
+    torch.manual_seed(0)
+    config = transformers.ASTConfig(
+        hidden_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        intermediate_size=8,
+        max_length=256,
+    )
+    transformers.ASTModel(config).save_pretrained(folder)
+    transformers.ASTFeatureExtractor(max_length=256).save_pretrained(folder)
+    return str(folder)
+
+
+def hubert(folder):
+    torch.manual_seed(0)
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "intermediate_size": 8,
+    }
+    config = transformers.HubertConfig(**sizes, conv_dim=[8] * 7, num_conv_pos_embeddings=4)
+    transformers.HubertModel(config).save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor(sampling_rate=24_000).save_pretrained(folder)
+    return str(folder)
+
+
+MEL_ENCODER = """
+import torch, torchaudio
+
+calls = []
+
+class MelEncoder(torch.nn.Module):
+    sample_rate = 16_000
+
+    def __init__(self):
+        super().__init__()
+        self.mel = torchaudio.transforms.MelSpectrogram(n_fft=1024, hop_length=320, n_mels=48)
+        self.gain = torch.nn.Parameter(torch.ones(()))
+
+    def forward(self, audio):
+        calls.append(audio.shape)
+        bands = self.gain * (self.mel(audio) + 1e-4).log().mT
+        return [torch.zeros_like(bands), bands, bands.diff(dim=1, prepend=bands[:, :1]).relu()]
+"""

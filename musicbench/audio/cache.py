@@ -25,6 +25,11 @@ class CachedAudio:
     source_hash: str
 
     @property
+    def key(self) -> str:
+        """Stands for these very samples."""
+        return self.entry.stem
+
+    @property
     def seconds(self) -> float:
         return self.samples / self.sample_rate
 

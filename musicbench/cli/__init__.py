@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import musicbench
-from musicbench.cli import datasets, judging, running
+from musicbench.cli import caches, datasets, judging, running
 from musicbench.cli.common import BAD_INPUT, FAILED
 from musicbench.errors import DownloadFailed, InputError
 from musicbench.progress import say
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.add_typer(running.app)
 app.add_typer(judging.app)
 app.add_typer(datasets.app, name="data")
+app.add_typer(caches.app, name="cache")
 
 
 def _print_version(wanted: bool) -> None:

@@ -17,7 +17,7 @@ from musicbench.reports.sections import suite_section
 
 app = typer.Typer()
 
-Targets = Annotated[list[str] | None, Argument(help="Benchmarks, tasks or suites.")]
+Targets = Annotated[list[str] | None, Argument(help="Benchmarks, tasks, suites or TOML files.")]
 Name = Annotated[str | None, Option(help="Names the results' folder and the W&B group.")]
 Degrade = Annotated[
     list[str] | None,
@@ -26,6 +26,7 @@ Degrade = Annotated[
         help="Also test on worse audio: mp3=64,32, opus, noise=10, lowpass, reverb, clipping, all.",
     ),
 ]
+Code = Annotated[str | None, Option(help="Your own model or encoder, if a checkpoint needs it.")]
 Checkpoint = Annotated[Path, Option(help="The model.ckpt of a result, or tempocnn's .h5.")]
 
 
@@ -36,7 +37,16 @@ def run(
         bool, Option("--all", help="Every benchmark whose data is found; with no data, the demo.")
     ] = False,
     data: Data = None,
-    model: Annotated[str | None, Option(help="Default: each task's own.")] = None,
+    model: Annotated[
+        str | None, Option(help="A name, or your own module:Class. Default: each task's own.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        Option(help="Probe a Hugging Face model, HEAR module, X-ARES file or module:callable."),
+    ] = None,
+    trust_remote_code: Annotated[
+        bool, Option("--trust-remote-code", help="Let a Hugging Face encoder run its own code.")
+    ] = False,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as lr=3e-4. Repeatable.")
     ] = None,
@@ -56,6 +66,8 @@ def run(
             all=all,
             data=data,
             model=model,
+            encoder=encoder,
+            trust_remote_code=trust_remote_code,
             settings=changes,
             name=name,
             out=out,
@@ -72,7 +84,10 @@ def run(
 def evaluate(
     targets: Targets = None,
     *,
-    checkpoint: Checkpoint,
+    checkpoint: Annotated[
+        list[Path], Option(help="A checkpoint, or a quoted pattern or folder of them. Repeatable.")
+    ],
+    code: Code = None,
     data: Data = None,
     name: Name = None,
     out: Out = Path("results"),
@@ -81,11 +96,12 @@ def evaluate(
     wandb_project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """Test a checkpoint, with no training."""
+    """Test checkpoints, with no training."""
     _finish(
         lambda: musicbench.eval(
             *targets or [],
             checkpoint=checkpoint,
+            code=code,
             data=data,
             name=name,
             out=out,
@@ -101,6 +117,7 @@ def evaluate(
 def predict(
     audio: Annotated[list[Path], Argument(help="Audio files or folders.")],
     checkpoint: Checkpoint,
+    code: Code = None,
     task: Annotated[str | None, Option(help="`tempo`, for a beat checkpoint's tempo head.")] = None,
     labels: Annotated[
         str | None, Option(help='For zero-shot: any words to score, as "sea shanty,techno".')
@@ -127,6 +144,7 @@ def predict(
         lambda: musicbench.predict(
             *audio,
             checkpoint=checkpoint,
+            code=code,
             task=task,
             labels=labels,
             query=query,

@@ -28,6 +28,7 @@ class Answer:
     """Deferred, so that a fault in an item that is not scored does not matter."""
     is_whole_file: bool = True
     group: str | None = None
+    split: str | None = None
 
 
 def find_answers(path: Path, form: Form) -> list[Answer]:
@@ -101,4 +102,4 @@ def _from_row(file: Path, row: dict[str, str], id_column: str, form: Form) -> An
     if not name:
         raise BadFile(file, f"has a row without an id: {', '.join(row.values())[:60]}")
     group = row.pop("group", None) or None
-    return Answer(name, file, partial(form.from_row, row), is_whole_file=False, group=group)
+    return Answer(name, file, partial(form.from_row, row), False, group, row.get("split"))

@@ -18,6 +18,8 @@ It may also have
   calls `forward(audio, lengths)`;
 - `training_window`, if it trains on shorter windows than it is tested on;
 - `fit(examples)`, which is given the training recordings' windows and targets before training;
+- a constructor argument `framewise`, which is told whether the task labels frames;
+- `windows(audio, starts, key)`, which yields what `forward` is given in place of windows of audio;
 - `features`, the name of values that a dataset ships, to be given those in place of audio;
 - `pretrained`, the name of the weights that it starts from, and `blueprint`, JSON values with which
   its constructor rebuilds it without them;

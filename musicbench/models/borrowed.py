@@ -1,5 +1,6 @@
 """Frozen networks that a model uses but does not own."""
 
+import hashlib
 from typing import Any
 
 import torch
@@ -19,3 +20,11 @@ class Borrowed(nn.Module):
 
 def borrowed_by(model: nn.Module) -> list[nn.Module]:
     return [each.held[0] for each in model.modules() if isinstance(each, Borrowed)]
+
+
+def weights_hash(model: nn.Module) -> str:
+    running = hashlib.sha256()
+    for tensor in (t for each in (model, *borrowed_by(model)) for t in each.state_dict().values()):
+        if isinstance(tensor, torch.Tensor):
+            running.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return running.hexdigest()[:32]

@@ -35,6 +35,8 @@ def loading(name: str) -> Iterator[str]:
         yield str(Path(name).expanduser()) if name.startswith("~") else name
     except (OSError, ValueError, RuntimeError) as error:
         cause = str(error).strip().partition("\n")[0]
+        if "trust_remote_code" in str(error):
+            cause = "it comes with code of its own. If you trust that, give --trust-remote-code."
         raise InputError(
             f"Cannot load '{name}' from a folder or the Hugging Face hub: {cause}"
         ) from None

@@ -8,6 +8,7 @@ from musicbench.models.frontends import LogSpectrogram, Stft, looped, pitch_filt
 
 RATE, FFT_SIZE, HOP = 11_025, 4096, 2048
 LOWEST, OCTAVES, STEPS = 24, 6, 3  # from C1, in steps a semitone
+CHORD_FRAMES = 4
 # The probe-tone ratings of Krumhansl and Kessler 1982, from the tonic up.
 PROFILES = (
     (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88),
@@ -34,9 +35,9 @@ class Circular(nn.Module):
 class KeyNet(nn.Module):
     """No weight belongs to one pitch class, so what it learns in one key it knows in all."""
 
-    sample_rate, window = RATE, 79 * HOP
+    sample_rate, window, training_window = RATE, 60 * RATE, 79 * HOP
     whole_clips = True
-    recipe = {"batch_size": 16, "lr": 5e-3, "weight_decay": 0.1}
+    recipe = {"batch_size": 16, "lr": 5e-3, "weight_decay": 1.0}
 
     def __init__(self, outputs: int, width: PositiveInt = 24) -> None:
         super().__init__()
@@ -49,18 +50,19 @@ class KeyNet(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.registers = nn.Sequential(nn.Linear(8 * OCTAVES, 8), nn.ReLU())
-        self.chords = nn.Sequential(Circular(8, width), nn.ReLU(), nn.Dropout(0.1))
+        self.chords = nn.Sequential(Circular(8, width), nn.ReLU(), nn.Dropout(0.3))
         self.changes = nn.Sequential(Circular(2 * width, width), nn.ReLU())
-        self.keys = nn.Sequential(nn.Dropout(0.1), Circular(width, len(PROFILES)))
+        self.keys = nn.Sequential(nn.Dropout(0.3), Circular(width, len(PROFILES)))
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
-        return self.rate(self.spectrogram(looped(audio, lengths, self.window)))
+        audio = looped(audio, lengths, max(audio.shape[1], self.training_window))
+        return self.rate(self.spectrogram(audio))
 
     def rate(self, pitches: Tensor) -> Tensor:
         """From `[batch, frames, pitches]`."""
         notes = self.notes(pitches[:, None]).unflatten(3, (OCTAVES, 12))
         classes = self.registers(notes.permute(0, 2, 4, 1, 3).flatten(3))  # [batch, frames, 12, 8]
-        chords = self.chords(classes).unflatten(1, (-1, 4)).mean(dim=2)
+        chords = self.chords(classes).unfold(1, CHORD_FRAMES, CHORD_FRAMES).mean(dim=-1)
         changes = self.changes(torch.cat([chords[:, :-1], chords[:, 1:]], dim=-1))
         return self.keys((chords[:, 1:] + changes).mean(dim=1)).mT.flatten(1)
 

@@ -27,9 +27,12 @@ class Wav2Vec2Classifier(nn.Module):
     cpu_windows = 4
     recipe = AS_PUBLISHED | {"batch_size": 16, "lr": 5e-5, "choose_by": "loss"} | AT_LOGIT_ZERO
 
-    def __init__(self, backbone: Any, outputs: int, seconds: float, activation: str) -> None:
+    def __init__(
+        self, backbone: Any, outputs: int, seconds: float, activation: str, masking: bool
+    ) -> None:
         super().__init__()
         self.backbone, self.window = backbone, round(seconds * self.sample_rate)
+        backbone.config.apply_spec_augment = masking  # at least 0.4 s of each training clip
         self.projector = nn.Linear(backbone.config.hidden_size, HEAD_WIDTHS[0])
         bend = nn.GELU if activation == "gelu" else nn.Identity
         blocks = (
@@ -57,10 +60,14 @@ class ReducedWav2Vec2(Wav2Vec2Classifier):
     """From random weights: 35,445,387 parameters with IRMAS's eleven outputs."""
 
     def __init__(
-        self, outputs: int, seconds: Seconds = 20.0, activation: Literal["none", "gelu"] = "none"
+        self,
+        outputs: int,
+        seconds: Seconds = 20.0,
+        activation: Literal["none", "gelu"] = "none",
+        masking: bool = True,
     ) -> None:
         config = Wav2Vec2Config(conv_dim=[256] * 7, num_hidden_layers=4, num_attention_heads=8)
-        super().__init__(Wav2Vec2Model(config), outputs, seconds, activation)
+        super().__init__(Wav2Vec2Model(config), outputs, seconds, activation, masking)
 
 
 class PretrainedWav2Vec2(Wav2Vec2Classifier):
@@ -73,6 +80,7 @@ class PretrainedWav2Vec2(Wav2Vec2Classifier):
         layers: PositiveInt | None = None,
         seconds: Seconds = 20.0,
         activation: Literal["none", "gelu"] = "none",
+        masking: bool = True,
         blueprint: dict[str, Any] | None = None,
     ) -> None:
         if blueprint:
@@ -82,5 +90,5 @@ class PretrainedWav2Vec2(Wav2Vec2Classifier):
             backbone.encoder.layers = backbone.encoder.layers[:layers]
             backbone.config.num_hidden_layers = len(backbone.encoder.layers)
         backbone.freeze_feature_encoder()
-        super().__init__(backbone, outputs, seconds, activation)
+        super().__init__(backbone, outputs, seconds, activation, masking)
         self.pretrained, self.blueprint = pretrained, backbone.config.to_diff_dict()

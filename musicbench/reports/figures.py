@@ -35,6 +35,8 @@ def draw_figures(
     drawers = map(resolve_name, TASKS[result.task].figures)
     figures = {draw.__name__: draw(references, predictions, result) for draw in drawers}
     figures |= more or {}
+    if probe := result.provenance.get("probe"):
+        figures["layers"] = score_by_layer(probe)
     if result.breakdowns:
         figures["breakdown"] = breakdown(result)
     if (folder / HISTORY_FILE).exists():
@@ -70,6 +72,18 @@ def training_curves(history: Sequence[Mapping[str, float]], result: Result) -> F
         axes.set(xlabel="epoch", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, frameon=False)
+    return figure
+
+
+def score_by_layer(probe: Mapping[str, Any]) -> Figure:
+    figure, axes = canvas(7, 4)
+    rows = probe["by_layer"]
+    colours = [ORANGE if row["layer"] == probe["layer"] else BLUE for row in rows]
+    bars = axes.bar(
+        [str(row["layer"]) for row in rows], [row["score"] for row in rows], color=colours
+    )
+    axes.bar_label(bars, fmt="%.2f", fontsize="x-small")
+    axes.set(xlabel="layer; the orange one was tested", ylabel=f"validation {probe['metric']}")
     return figure
 
 

@@ -49,11 +49,25 @@ def _space(
         (has_unseen, ORANGE, "with an unseen label"),
     )
     for rows, colour, about in (each for each in kinds if each[0].any()):
-        axes.scatter(*points[rows].T, s=18, c=colour, alpha=0.6, lw=0, label=f"recording {about}")
+        axes.scatter(
+            points[rows, 0],
+            points[rows, 1],
+            s=18,
+            c=colour,
+            alpha=0.6,
+            lw=0,
+            label=f"recording {about}",
+        )
     for colour, about in ((BLUE, "seen label"), (ORANGE, "unseen label")):
         if own := [index for index in shown if colours[index] == colour]:
             axes.scatter(
-                *places[own].T, s=55, c=colour, marker="D", edgecolors="white", label=about
+                places[own, 0],
+                places[own, 1],
+                s=55,
+                c=colour,
+                marker="D",
+                edgecolors="white",
+                label=about,
             )
     written: list[tuple[np.ndarray, int]] = []
     for index in sorted(shown, key=lambda index: colours[index] != ORANGE):

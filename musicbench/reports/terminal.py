@@ -85,6 +85,8 @@ def show_results(results: Sequence["Result"], every_metric: bool = False) -> Non
         metrics = [result.metrics[name] for name in names]
         trivial = [result.baseline.metrics.get(name) for name in names]
         about = [result.benchmark, f"  {result.model}, {result.items} items"]
+        if len({each.system for each in results}) > 1:
+            about.insert(1, f"  {result.system}")
         if result.caveats:
             about.append(f"  {', '.join(result.caveats)}")
         block = {

@@ -19,10 +19,10 @@ from musicbench.results.record import RECORD_FILE, Result
 
 # Any text that is one ordinary folder name.
 NAME = re.compile(r"[^./\\\s][^/\\\x00-\x1f]{0,119}(?<! )")
-WANDB_FOLDER, HISTORY_FILE = "wandb", "history.csv"
+WANDB_FOLDER, HISTORY_FILE, STEPS_FOLDER = "wandb", "history.csv", "checkpoints"
 OUR_FILES = {
     *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npz", "figures"),
-    *("predictions.csv", "predictions", HISTORY_FILE, "model.ckpt"),
+    *("predictions.csv", "predictions", HISTORY_FILE, "model.ckpt", STEPS_FOLDER),
 }
 
 

@@ -12,9 +12,10 @@ from pydantic import BaseModel
 from scipy.cluster.hierarchy import DisjointSet
 
 from musicbench.audio.repeats import find_repeats, landmarks
-from musicbench.benchmark import SPLITS, Benchmark, benchmarks, find_benchmark
+from musicbench.benchmark import SPLITS, Benchmark, benchmarks
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.locate import better_folder, data_folder, datasets_to_test
+from musicbench.datamodules.own import is_own, named_benchmark
 from musicbench.datamodules.splits import Subset, annotated, scorer_of
 from musicbench.errors import BadFile, InputError, unknown
 from musicbench.files import PathLike, content_hash, digest, flattened
@@ -61,7 +62,10 @@ def audit(*targets: str, data: PathLike | None = None) -> list[Audit]:
 
     Labels are enough for all but the repeated recordings.
     """
-    folder, names = data_folder(data), [each.strip().lower() for each in flattened(targets)]
+    folder, names = (
+        data_folder(data),
+        [n if is_own(n) else n.strip().lower() for n in map(str, flattened(targets))],
+    )
     repeats_among = cache(_repeats_among)  # benchmarks share datasets
     audits = []
     for name in names or [""]:
@@ -81,8 +85,9 @@ def audit(*targets: str, data: PathLike | None = None) -> list[Audit]:
 
 def _meant(name: str) -> list[Benchmark]:
     usual = [each for each in benchmarks().values() if not each.protocol]
-    if "/" in name:
-        return [find_benchmark(name)]
+    if "/" in name or is_own(name):
+        benchmark = named_benchmark(name)
+        return [benchmark.folds[0] if benchmark.source else benchmark]
     if meant := [each for each in usual if name in ("", each.task, each.short_name)]:
         return meant
     raise unknown("benchmark", name, [*benchmarks(), *TASKS, *(e.short_name for e in usual)])

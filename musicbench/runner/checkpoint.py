@@ -1,24 +1,29 @@
 """`model.ckpt`: weights, and a card with all that is needed to rebuild their task."""
 
-import hashlib
 import inspect
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from pickle import UnpicklingError
 from pkgutil import resolve_name
+from shlex import quote
 from typing import Any
 
 import torch
 from pydantic import BaseModel
 
+from musicbench.encoders.opening import is_code
 from musicbench.errors import BadFile, reading
 from musicbench.files import PathLike, checksum, digest, whole
-from musicbench.models.borrowed import borrowed_by
-from musicbench.registry import MODELS, TASKS, look_up
+from musicbench.models.borrowed import borrowed_by, weights_hash
+from musicbench.registry import TASKS, look_up, model_entry
+from musicbench.runner.contract import checked
 from musicbench.runner.heard import Heard
 from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training
 from musicbench.tasks.base import Task
+from musicbench.tasks.windowing import FrameTask
+from musicbench.user_code import load_code, source_hash
 
 FORMAT = 1
 CHECKPOINT_FILE = "model.ckpt"
@@ -31,20 +36,31 @@ class Card(BaseModel, frozen=True):
     primary: str
     labels: list[str] = []
     model: str
-    """A registered name, never a path to code: a checkpoint cannot choose what runs."""
+    """A registered name, or the user's own `module:Class`, which loads only if they name it."""
     options: dict[str, Any] = {}
     task_options: dict[str, Any] = {}
     blueprint: dict[str, Any] | None = None
     """The shape of a model that began as a download, so that loading it needs none."""
     training: Training = Training()
     quick: bool = False
+    step: int | None = None
     heard: Heard = Heard()
 
     @property
     def tasks(self) -> list[str]:
         """The task that it trained on, and those that its model learns along with that."""
-        along = (task for task in TASKS[self.task].teaches if task in MODELS[self.model].tasks)
+        along = (task for task in TASKS[self.task].teaches if task in model_entry(self.model).tasks)
         return [self.task, *along]
+
+    @property
+    def code(self) -> str | None:
+        """The code from outside musicbench and its plug-ins that building it would run."""
+        encoder = str(self.options.get("encoder", ""))
+        if ":" in self.model:
+            return self.model
+        return (
+            encoder if encoder and (is_code(encoder) or self.options.get("remote_code")) else None
+        )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -55,38 +71,43 @@ class Card(BaseModel, frozen=True):
         """The task with a fresh model, whose weights follow from the seed."""
         task, model = classes_of(self.task, self.model)
         torch.manual_seed(self.training.seed)
-        shape = {"blueprint": self.blueprint} if self.blueprint else {}
-        network = model(task.outputs(self.labels), **self.options, **shape)
+        shape: dict[str, Any] = {"blueprint": self.blueprint} if self.blueprint else {}
+        if "framewise" in inspect.signature(model).parameters:
+            shape["framewise"] = issubclass(task, FrameTask)
+        outputs = task.outputs(self.labels)
+        if ":" in self.model:
+            network = checked(self.model, model, outputs, self.options | shape, task)
+        else:
+            network = model(outputs, **self.options, **shape)
         scorer = scorer_for(self.task, self.labels)
         return task(network, scorer, self.training, self.primary, **self.task_options)
 
     def of(self, task: Task) -> "Card":
         """The card to store with the task that this one built."""
         name = getattr(task.model, "pretrained", None)
-        heard = Heard(pretrained={name: weights_hash(task.model)} if name else {})
+        heard = Heard(pretrained={name: _identity(task.model)} if name else {})
         blueprint = getattr(task.model, "blueprint", None)
         return self.model_copy(update={"heard": heard, "blueprint": blueprint})
 
     def code_hash(self) -> str:
         """Of the source beside the task, the model and the scorer: after an edit, a run is new."""
         classes = *classes_of(self.task, self.model), type(scorer_for(self.task))
-        folders = [Path(inspect.getfile(each)).parent for each in classes]
-        return digest([checksum(file) for each in folders for file in sorted(each.glob("*.py"))])[
+        ours = [each for each in classes if each.__module__.startswith("musicbench.")]
+        files = (
+            f for each in ours for f in sorted(Path(inspect.getfile(each)).parent.glob("*.py"))
+        )
+        return digest(*map(checksum, files), *(source_hash(e) for e in classes if e not in ours))[
             :12
         ]
 
 
 def classes_of(task: str, model: str) -> tuple[Any, Any]:
     """The `Task` and the `nn.Module` of these names."""
-    module, entry = look_up("task", task, TASKS).module, look_up("model", model, MODELS)
-    return resolve_name(entry.taught_by or module), resolve_name(entry.module)
-
-
-def weights_hash(model: torch.nn.Module) -> str:
-    running = hashlib.sha256()
-    for tensor in (t for each in (model, *borrowed_by(model)) for t in each.state_dict().values()):
-        running.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())
-    return running.hexdigest()[:32]
+    usual, entry = look_up("task", task, TASKS).module, model_entry(model)
+    teacher = entry.taught_by.get(task) if isinstance(entry.taught_by, Mapping) else entry.taught_by
+    return resolve_name(teacher or usual), load_code(
+        entry.module
+    ) if ":" in model else resolve_name(entry.module)
 
 
 def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:
@@ -105,22 +126,47 @@ def checkpoint_file(place: PathLike) -> Path:
     return path / CHECKPOINT_FILE if path.is_dir() else path
 
 
-def load_checkpoint(path: Path, task_name: str | None = None) -> tuple[Card, Task]:
+def read_checkpoint(path: Path, code: str | None = None) -> tuple[Card, dict[str, Any]]:
+    """The card and the weights. `code` is the user's word that the card's own may run."""
+    if path.suffix.lower() == ".h5":
+        with reading(path, "tempocnn weights"):
+            return _tempocnn_card(path), {}
+    with reading(path, "a musicbench checkpoint"):
+        card, weights = _read(path)
+    if ":" in card.model and card.model.startswith("musicbench."):  # it could pass code along
+        raise BadFile(path, f"names {card.model}, which is no registered model.")
+    if card.code and code is None:
+        remedy = f"If you trust it, add: --code {quote(card.code)}"
+        raise BadFile(path, f"is rebuilt by code from outside musicbench. {remedy}")
+    if card.code and card.code != code:  # it may have moved; only what the user names is run
+        change = (
+            {"model": code} if ":" in card.model else {"options": card.options | {"encoder": code}}
+        )
+        card = card.model_copy(update=change)
+    return card, weights
+
+
+def load_checkpoint(
+    path: Path, task_name: str | None = None, code: str | None = None
+) -> tuple[Card, Task]:
     """The card, and the task in evaluation mode: by default the one that it trained on."""
-    is_keras = path.suffix.lower() == ".h5"
-    with reading(path, "tempocnn weights" if is_keras else "a musicbench checkpoint"):
-        card, weights = (_tempocnn_card(path), {}) if is_keras else _read(path)
+    card, weights = read_checkpoint(path, code)
+    with reading(path, "a musicbench checkpoint" if weights else "tempocnn weights"):
         if task_name and task_name not in card.tasks:
             raise BadFile(path, f"cannot do {task_name}: it is for {' and '.join(card.tasks)}.")
         task = card.model_copy(update={"task": task_name or card.task}).build()
-        if is_keras:
-            resolve_name(f"{TEMPOCNN}:load")(path, task.model)
-        else:
+        if weights:
             task.load_state_dict(weights)
+        else:
+            resolve_name(f"{TEMPOCNN}:load")(path, task.model)
     for name, before in card.heard.pretrained.items() if borrowed_by(task) else ():
-        if weights_hash(task.model) != before:
+        if _identity(task.model) != before:
             raise BadFile(path, f"was made with other weights than {name} has now.")
     return card, task.eval()
+
+
+def _identity(model: Any) -> str:
+    return model.identity if hasattr(model, "identity") else weights_hash(model)
 
 
 def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
@@ -133,7 +179,7 @@ def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
     except UnpicklingError:
         raise BadFile(path, "holds code as well as weights, so it was not loaded.") from None
     if "musicbench" not in stored:
-        raise BadFile(path, f"is not a {CHECKPOINT_FILE} that `musicbench run` wrote.")
+        raise BadFile(path, "was written by neither `musicbench run` nor `musicbench.save`.")
     if stored["musicbench"]["format"] > FORMAT:
         raise BadFile(path, "was written by a newer musicbench. Upgrade to open it.")
     return Card(**stored["musicbench"]), stored["state_dict"]

@@ -31,6 +31,7 @@ def examine(
     folder: Path,
     system: str,
     provenance: Mapping[str, Any],
+    code: str | None,
 ) -> None:
     """`folds` holds each checkpoint, with the data whose test items it answers for."""
     first = next(iter(folds.values()))
@@ -39,13 +40,19 @@ def examine(
     others = whole.annotated("train").items, whole.annotated("validation").items
     exam = Exam.of(benchmark, scorer_of(benchmark, dataset), test.items, *others)
     say(f"  testing on {len(test.items)} items")
-    sittings = [_sit(checkpoint, data, exam.scorer.labels) for checkpoint, data in folds.items()]
+    sittings = [
+        _sit(checkpoint, data, exam.scorer.labels, code) for checkpoint, data in folds.items()
+    ]
     card, task = sittings[0].card, sittings[0].task
     weights = (weight for each in (task, *borrowed_by(task)) for weight in each.parameters())
     measured = {
-        "times_real_time": float(f"{median(each.speed for each in sittings):.3g}"),
+        # A probe is tested from stored embeddings, so its time says nothing of its speed.
+        "times_real_time": None
+        if hasattr(task.model, "store")
+        else float(f"{median(each.speed for each in sittings):.3g}"),
         "device": engine.device_name(),
         "parameters": sum(weight.numel() for weight in weights),
+        "step": card.step,
         "threshold": task.threshold.item(),
         **environment("torch", "lightning", "soundfile", "soxr"),
     }
@@ -57,7 +64,7 @@ def examine(
     result = Result(
         **exam.assess(predictions, folder),
         system=system,
-        model=card.model,
+        model=card.model.rpartition(":")[2],
         group_unit=dataset.group_unit,
         audio_hash=test.audio_hash,
         partial=test.partial or card.heard.partial,
@@ -84,8 +91,10 @@ class Sitting(NamedTuple):
     shared_groups: int | None
 
 
-def _sit(checkpoint: Path, data: BenchmarkDataModule, labels: Sequence[str]) -> Sitting:
-    (card, task), test = load_checkpoint(checkpoint, data.benchmark.task), data.subset("test")
+def _sit(
+    checkpoint: Path, data: BenchmarkDataModule, labels: Sequence[str], code: str | None
+) -> Sitting:
+    (card, task), test = load_checkpoint(checkpoint, data.benchmark.task, code), data.subset("test")
     task.ask(labels)
     with engine.quiet_trainer() as trainer:
         started = time.monotonic()

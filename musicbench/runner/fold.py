@@ -1,23 +1,28 @@
 """One model's part in a benchmark. Most benchmarks have one fold."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from musicbench.benchmark import SPLITS, Benchmark, Split
 from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.datamodules.splits import held_out
+from musicbench.encoders.probe import Probe
 from musicbench.errors import InputError, some
 from musicbench.files import checksum
 from musicbench.formats.tables import write_table
 from musicbench.formats.text import plain
 from musicbench.progress import say
-from musicbench.registry import MODELS
+from musicbench.registry import model_entry
 from musicbench.reports.tracking import Tracker
-from musicbench.results.store import HISTORY_FILE
+from musicbench.results.store import HISTORY_FILE, STEPS_FOLDER
+from musicbench.runner import engine
 from musicbench.runner.checkpoint import (
     CHECKPOINT_FILE,
     Card,
@@ -44,7 +49,7 @@ class Fold:
     def fresh(
         cls, number: int, benchmark: Benchmark, datasets: Sequence[Dataset], card: Card
     ) -> "Fold":
-        unseen, learns = held_out(benchmark, datasets[0]), MODELS[card.model].trains
+        unseen, learns = held_out(benchmark, datasets[0]), model_entry(card.model).trains
         seen = [label for label in card.labels if label not in unseen]
         task = (card := card.model_copy(update={"labels": seen}) if learns else card).build()
         if learns:
@@ -52,16 +57,30 @@ class Fold:
             [dataset] = (each for each in datasets if each.name == teacher)
             task.meet(dataset, datasets[0].scorer(benchmark.task).labels)
         data = BenchmarkDataModule(benchmark, datasets, task)
-        return cls(number, card.of(task), task, data, task.origin(), learns)
+        return cls(
+            number,
+            card.of(task),
+            task,
+            data,
+            task.origin() + getattr(task.model, "origin", ""),
+            learns,
+        )
 
     @classmethod
     def stored(
-        cls, number: int, benchmark: Benchmark, datasets: Sequence[Dataset], path: Path
+        cls,
+        number: int,
+        benchmark: Benchmark,
+        datasets: Sequence[Dataset],
+        path: Path,
+        code: str | None,
     ) -> "Fold":
-        card, task = load_checkpoint(path, benchmark.task)
+        card, task = load_checkpoint(path, benchmark.task, code)
         labels, learned = datasets[0].scorer(benchmark.task).labels, set(map(plain, card.labels))
         unseen = {label for fold in benchmark.unseen_among(labels) for label in fold}
-        if MODELS[card.model].trains and (leaked := [n for n in unseen if plain(n) in learned]):
+        if model_entry(card.model).trains and (
+            leaked := [n for n in unseen if plain(n) in learned]
+        ):
             raise InputError(
                 f"{path} trained on {some(sorted(leaked))}, which {benchmark.name} holds out. "
                 "Test it on a benchmark with no unseen labels, such as a `@transfer` one."
@@ -94,6 +113,13 @@ class Fold:
         hashes = [(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets]
         return [self.origin, self.card.heard.pretrained, hashes]
 
+    def encode(self, keeps_frames: bool) -> None:
+        """With `keeps_frames`, also for a later task, so that each file is encoded only once."""
+        if isinstance(probe := self.task.model, Probe):
+            audios = (audio for each in self.data.subsets.values() for audio in each.audio.values())
+            layers = probe.frame_layers if keeps_frames else probe.needed
+            probe.store.fill(audios, layers, torch.device(engine.device()))
+
     def lesson(self) -> list[Any]:
         """All that decides the trained weights, but for the code."""
         splits: list[Split] = ["train", "validation"] if self.learns else []
@@ -105,9 +131,16 @@ class Fold:
         """Store its checkpoint and history in `folder`, and say how they came about."""
         log = partial(tracker.log_epoch, earlier=self.number * self.card.training.epochs)
         resume_file = of_fold(workspace / "resume.ckpt", self.number)
-        kept = train(self.task, self.data if self.learns else None, resume_file, log)
-        weights = self.task.state_dict()
-        save_checkpoint(self.card, weights, of_fold(folder / CHECKPOINT_FILE, self.number))
+
+        def save(step: int | None, path: Path | None = None) -> None:
+            path = path or workspace / STEPS_FOLDER / f"step-{step}.ckpt"
+            card = self.card.model_copy(update={"step": step})
+            save_checkpoint(card, self.task.state_dict(), of_fold(path, self.number))
+
+        kept = train(self.task, self.data if self.learns else None, resume_file, log, save)
+        save(kept.best_epoch * self.card.training.epoch_steps or None, folder / CHECKPOINT_FILE)
+        if (workspace / STEPS_FOLDER).exists():
+            shutil.copytree(workspace / STEPS_FOLDER, folder / STEPS_FOLDER, dirs_exist_ok=True)
         if kept.history:
             write_table(of_fold(folder / HISTORY_FILE, self.number), kept.history)
         return kept.provenance

@@ -1,8 +1,8 @@
 """One system on one benchmark, from its data to its result folder."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from musicbench.datamodules.base import Dataset
 from musicbench.errors import Incomplete, InputError
 from musicbench.files import digest, flattened
 from musicbench.progress import console, say
-from musicbench.registry import MODELS
+from musicbench.registry import model_entry
 from musicbench.reports.tracking import Tracker
 from musicbench.results.record import Result
 from musicbench.results.store import HISTORY_FILE, Slot
@@ -31,13 +31,20 @@ class Job:
     slot: Slot
     checkpoint: Path | None = None
     """Weights to test. Without them, the job trains."""
+    keeps_frames: bool = False
+    """Whether a task of the same command will want an encoder's frames of the same audio."""
+    subsets: dict[Any, Any] = field(default_factory=dict)
+    """Test items that are already read. Jobs that test checkpoints may share it."""
+
+    def label(self, benchmark: str, with_system: bool) -> str:
+        return f"{self.slot.name} on {benchmark}" if with_system else benchmark
 
     def degraded(self, degradation: str) -> "Job":
         """The job that tests this one's weights on worse audio."""
         benchmark = self.benchmark.degraded(degradation)
         weights = self.checkpoint or self.slot.folder / CHECKPOINT_FILE
         slot = replace(self.slot, benchmark=benchmark.name)
-        return replace(self, benchmark=benchmark, slot=slot, checkpoint=weights)
+        return replace(self, benchmark=benchmark, slot=slot, checkpoint=weights, keeps_frames=False)
 
     def execute(self, wandb_project: str | None, earlier: Sequence[Result]) -> Result:
         slot, folds = self.slot, self._folds()
@@ -46,6 +53,8 @@ class Job:
             if finished := slot.finished(data_hash):
                 say("  already done with these settings and data")
                 return finished
+            for fold in folds:
+                fold.encode(self.keeps_frames)
             with Tracker(
                 slot.out, slot.name, slot.benchmark, slot.request, wandb_project
             ) as tracker:
@@ -56,7 +65,7 @@ class Job:
                         provenance |= self._train(folds, staged, workspace, tracker, earlier)
                     weights = self.checkpoint or staged / CHECKPOINT_FILE
                     tested = {of_fold(weights, fold.number): fold.data for fold in folds}
-                    examine(self.benchmark, tested, staged, slot.name, provenance)
+                    examine(self.benchmark, tested, staged, slot.name, provenance, self.card.code)
                 result = Result.load(slot.folder)
                 say(f"  stored in {slot.folder}")
                 tracker.log_result(result, slot.folder)
@@ -68,8 +77,21 @@ class Job:
         if self.checkpoint:
             files = [of_fold(self.checkpoint, number) for number in range(len(parts))]
             parts = parts if all(map(Path.is_file, files)) else [self.benchmark]
-            return [Fold.stored(n, part, self.datasets, files[n]) for n, part in enumerate(parts)]
-        parts = parts if MODELS[self.card.model].trains else [self.benchmark]
+            folds = [
+                Fold.stored(n, part, self.datasets, files[n], self.card.code)
+                for n, part in enumerate(parts)
+            ]
+            for fold in folds:
+                same = (
+                    self.benchmark.name,
+                    len(folds),
+                    fold.number,
+                    fold.task.sample_rate,
+                    fold.task.features,
+                )
+                fold.data.share(self.subsets.setdefault(same, ({}, {})))
+            return folds
+        parts = parts if model_entry(self.card.model).trains else [self.benchmark]
         return [Fold.fresh(n, part, self.datasets, self.card) for n, part in enumerate(parts)]
 
     def _train(
@@ -89,11 +111,18 @@ class Job:
             facts, folder = other.provenance, other.folder or Path()
             names = CHECKPOINT_FILE, *([HISTORY_FILE] if facts.get("chosen_epoch") else [])
             files = [of_fold(folder / name, fold.number) for name in names for fold in folds]
-            if facts.get("training_hash") == training_hash and all(map(Path.is_file, files)):
+            is_same = (
+                facts.get("training_hash") == training_hash and not self.card.training.save_every
+            )
+            if is_same and all(map(Path.is_file, files)):
                 say(f"  using the model that {other.benchmark} trained in the same way")
                 for file in files:
                     shutil.copy(file, staged)
-                return {name: facts[name] for name in ("training_hash", *TRAINING_FACTS)}
+                return {
+                    name: facts[name]
+                    for name in ("training_hash", *TRAINING_FACTS)
+                    if name in facts
+                }
         trainings = []
         for fold in folds:
             if len(folds) > 1:
@@ -118,14 +147,19 @@ def with_degraded(jobs: Sequence[Job], degrade: str | Sequence[str]) -> list[Job
     return every
 
 
-def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
+def execute_all(
+    jobs: Sequence[Job],
+    wandb_project: str | None,
+    on_finish: Callable[[list[Result]], None] | None = None,
+) -> list[Result]:
     """Run every job, even after one fails. Raises `Incomplete` at the end if any did."""
     results: list[Result] = []
     failures: dict[str, Exception] = {}
+    several = len({job.slot.name for job in jobs}) > 1
     for number, job in enumerate(jobs, start=1):
-        say(f"[{number}/{len(jobs)}] {job.benchmark.name}", "bold")
+        say(f"[{number}/{len(jobs)}] {job.label(job.benchmark.name, several)}", "bold")
         try:
-            if job.benchmark.clean_name in failures:
+            if job.label(job.benchmark.clean_name, several) in failures:
                 raise InputError("The clean benchmark failed, so it has no weights to test.")
             results.append(job.execute(wandb_project, results))
         except KeyboardInterrupt:
@@ -138,8 +172,10 @@ def execute_all(jobs: Sequence[Job], wandb_project: str | None) -> list[Result]:
                 console.print_exception()
             if number < len(jobs):
                 say(f"  failed: {error}", "red")
-            failures[job.benchmark.name] = error
+            failures[job.label(job.benchmark.name, several)] = error
     plot_sweeps(results, wandb_project)
+    if on_finish:
+        on_finish(results)
     if failures:
         raise Incomplete(results, failures)
     return results

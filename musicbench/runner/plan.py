@@ -6,7 +6,8 @@ from pathlib import Path
 
 from musicbench.benchmark import WHOLE_DATASET, Benchmark, benchmarks, find_benchmark, suites
 from musicbench.datamodules.base import Dataset
-from musicbench.datamodules.locate import better_folder, dataset_class, open_dataset
+from musicbench.datamodules.locate import better_folder, dataset_class, open_for
+from musicbench.datamodules.own import OwnDataset, is_own, named_benchmark
 from musicbench.errors import BadFile, InputError, some, unknown
 from musicbench.files import flattened
 from musicbench.progress import say
@@ -37,7 +38,7 @@ def make_plan(
 
     A benchmark named outright must be able to run. The others run if their data is found.
     """
-    targets = [target.strip().lower() for target in flattened(targets)]
+    targets = [t if is_own(t) else t.strip().lower() for t in map(str, flattened(targets))]
     meant = {
         each.name: each for target in targets or [EVERYTHING] for each in _expand(target, data)
     }
@@ -46,14 +47,17 @@ def make_plan(
         if not any(each.task in tasks for each in _expand(target, None)):
             raise InputError(f"This model cannot run {target}: it is for {' and '.join(tasks)}.")
 
-    if training and (untrainable := [each.name for each in servable if not each.train]):
+    if training and (untrainable := [each.name for each in servable if not each.folds[0].train]):
         raise InputError(f"{some(untrainable)} leaves nothing to train on. Use `eval` or `score`.")
     needs = {each.name: each.datasets if training else [each.dataset] for each in servable}
-    names = dict.fromkeys(name for needed in needs.values() for name in needed)
-    datasets = {name: open_dataset(name, data) for name in names}
+    users = {name: each for each in servable for name in needs[each.name]}
+    if sum(bool(each.source) for each in servable) > sum(bool(u.source) for u in users.values()):
+        raise InputError("Two of these TOML files have one `name`. Give each its own.")
+    datasets = {name: open_for(each, name, data) for name, each in users.items()}
     absent = [dataset for dataset in datasets.values() if not _worth_trying(dataset)]
     runnable = [each for each in servable if not {d.name for d in absent} & {*needs[each.name]}]
     needed = [datasets[name] for target in targets for name in needs.get(target, ())]
+    needed += [datasets[each.dataset] for each in servable if each.source]
     if not servable:
         raise InputError(f"Only generated music has {some(targets)}. Name its benchmark outright.")
     if lacking := [dataset for dataset in absent if dataset in needed or not runnable]:
@@ -64,6 +68,8 @@ def make_plan(
 
 
 def _not_found(lacking: Sequence[Dataset], data: Path | None, is_any_found: bool) -> InputError:
+    if isinstance(lacking[0], OwnDataset):
+        return InputError(f"Found no audio for {lacking[0].name}. {lacking[0].how_to_get}")
     where = f"Found no folder with audio and annotations in {data}" if data else "Give --data"
     message = f"{where} for these datasets."
     if not is_any_found:
@@ -74,6 +80,10 @@ def _not_found(lacking: Sequence[Dataset], data: Path | None, is_any_found: bool
 
 def _expand(target: str, data: Path | None) -> list[Benchmark]:
     known = benchmarks()
+    if is_own(target):
+        return [named_benchmark(target)]
+    if target.endswith(".ckpt"):
+        raise InputError(f"{target} is no benchmark. Put quotes around a pattern of checkpoints.")
     if target in known or target.endswith(WHOLE_DATASET):
         return [find_benchmark(target)]
     if target in suites():

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from musicbench.audio.decode import AUDIO_SUFFIXES, decode
+from musicbench.encoders.opening import open_encoder
 from musicbench.errors import BadFile, Incomplete, InputError, some
 from musicbench.files import PathLike, flattened, walk
 from musicbench.formats.form import PREDICTIONS_TABLE
@@ -28,6 +29,7 @@ ANY_AUDIO = (*AUDIO_SUFFIXES, ".m4a", ".aac", ".wma", ".mp4", ".webm")
 def predict(
     *audio: PathLike,
     checkpoint: PathLike,
+    code: str | None = None,
     task: str | None = None,
     labels: str | Sequence[str] | None = None,
     query: str | None = None,
@@ -41,6 +43,7 @@ def predict(
     Args:
         audio: Files, or folders to search.
         checkpoint: The `model.ckpt` of a result, or a weight file of the `tempocnn` package.
+        code: Your own model or encoder, if the checkpoint is rebuilt by one.
         task: By default the one that it trained on. A beat checkpoint can also do `tempo`.
         labels: For a zero-shot checkpoint: any words to score, in a list or between commas.
         query: For the same: one text to rank the files by. Each row then has its `score`.
@@ -57,7 +60,8 @@ def predict(
         Incomplete: Some files could not be decoded. Its `results` holds the others' rows.
     """
     files = _by_id(_audio_files(flattened(audio)))
-    card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower())
+    open_encoder.cache_clear()
+    card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower(), code)
     task = (task or card.task).lower()
     if module.features:
         raise InputError(f"{card.model} takes {module.features} features, not audio.")

@@ -1,25 +1,27 @@
 """`musicbench run`."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from musicbench import __version__
-from musicbench.benchmark import Benchmark
-from musicbench.datamodules.base import Dataset
 from musicbench.datamodules.locate import data_folder, datasets_to_test
-from musicbench.errors import InputError, some, unknown
+from musicbench.encoders.opening import introduce, open_encoder
+from musicbench.errors import InputError, some
 from musicbench.files import PathLike, digest
 from musicbench.progress import say
-from musicbench.registry import MODELS, TASKS, look_up
+from musicbench.registry import TASKS, model_entry
 from musicbench.results.record import Result
 from musicbench.results.store import NAME, Slot
 from musicbench.runner import engine
-from musicbench.runner.checkpoint import Card, classes_of
+from musicbench.runner.cards import card_for, check_names, versions
+from musicbench.runner.checkpoint import classes_of
 from musicbench.runner.job import Job, execute_all, with_degraded
 from musicbench.runner.plan import make_plan
-from musicbench.scoring.scorer import scorer_for
-from musicbench.settings import Training, apply_settings, setting_names, shortened
+from musicbench.tasks.windowing import FrameTask
+
+ON_ENCODERS = "probe", "marble-probe", "fine-tuned"
 
 
 def run(
@@ -27,6 +29,8 @@ def run(
     all: bool = False,
     data: PathLike | None = None,
     model: str | None = None,
+    encoder: Any = None,
+    trust_remote_code: bool = False,
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
     out: PathLike = "results",
@@ -42,6 +46,10 @@ def run(
         all: In place of targets: every benchmark whose data is found; with no data, on `synth`.
         data: The folder of datasets. By default `MUSICBENCH_DATA`.
         model: By default each task's own. Benchmarks of tasks that it cannot do are passed over.
+            Your own is `package.module:Class` or `file.py:Class`.
+        encoder: Probe this in place of training a model: a Hugging Face id or folder, a HEAR
+            module, an X-ARES file, `module:callable`, or such a callable itself.
+        trust_remote_code: Let a Hugging Face encoder run the code that it comes with.
         settings: Changes to the training's or the model's settings, such as `{"lr": 3e-4}`.
         name: Names the results' folder and the W&B group. By default made from model and settings.
         out: Results go to `<out>/<name>/<task>/<dataset>`.
@@ -58,30 +66,42 @@ def run(
         raise InputError(
             "Name benchmarks, tasks or suites, or else give --all. See `musicbench list`."
         )
-    model = model and model.lower()
-    entry = look_up("model", model, MODELS) if model else None
+    model = model if not model or ":" in model else model.lower()
+    model, chosen = _encoding(model, encoder, trust_remote_code, settings or {})
+    entry = model_entry(model) if model else None
     tasks, trains = (entry.tasks, entry.trains) if entry else (tuple(TASKS), True)
     folder, changes = data_folder(data), dict(settings or {})
     plan, jobs = make_plan(targets, folder, tasks, trains), []
+    framed = [
+        b
+        for b in plan.benchmarks
+        if issubclass(classes_of(b.task, model or TASKS[b.task].default_model)[0], FrameTask)
+    ]
+    if chosen and framed and len(framed) < len(plan.benchmarks):
+        opened = open_encoder(chosen["encoder"], changes.get("weights"), trust_remote_code)
+        if len(opened.sample.times) < 2:
+            say(f"{opened.name} gives no frames, so {some(b.name for b in framed)} cannot run.")
+            plan, framed = (
+                replace(plan, benchmarks=[b for b in plan.benchmarks if b not in framed]),
+                [],
+            )
     models = [model or each.model or TASKS[each.task].default_model for each in plan.benchmarks]
-    _check_names(changes, list(zip(plan.benchmarks, models, strict=True)))
+    check_names(changes, list(zip(plan.benchmarks, models, strict=True)))
     cards, sources = [], []
     for benchmark, own in zip(plan.benchmarks, models, strict=True):
         datasets = plan.datasets_of(benchmark) if trains else datasets_to_test(benchmark, folder)
-        cards.append(_card(benchmark, datasets, own, changes, quick))
+        cards.append(card_for(benchmark, datasets, own, changes | chosen, quick))
         sources.append(datasets)
     if name is None:
         changed = {key: x for card in cards for key, x in card.settings.items() if key in changes}
-        name = _default_name(model, changed, quick)
+        name = _default_name(model, chosen.get("encoder"), changed, quick)
     for benchmark, datasets, card in zip(plan.benchmarks, sources, cards, strict=True):
         request = {"model": card.model, "quick": quick, **card.settings}
-        request |= {
-            "musicbench": __version__,
-            "code": card.code_hash(),
-            "benchmark_version": benchmark.version,
-        }
+        request |= versions(card, benchmark)
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
-        jobs.append(Job(benchmark, datasets, card, slot))
+        families = {each.family for each in datasets}
+        shares = any(d.family in families for b in framed for d in plan.datasets_of(b))
+        jobs.append(Job(benchmark, datasets, card, slot, keeps_frames=shares))
 
     every = with_degraded(jobs, degrade)
     plan.report_absent()
@@ -89,63 +109,41 @@ def run(
     for job in jobs:
         training, folds = job.card.training, len(job.benchmark.folds)
         work = [job.card.model]
-        if MODELS[job.card.model].trains:
-            if classes_of(job.card.task, job.card.model)[0].descends:
+        if model_entry(job.card.model).trains:
+            task, network = classes_of(job.card.task, job.card.model)
+            if task.descends and getattr(network, "budgeted", True):
                 work.append(f"{training.epochs} x {training.epoch_steps} steps")
             work += [f"{folds} folds"] * (folds > 1)
         say(f"  {job.benchmark.name}: {', '.join(work)}")
     return execute_all(every, wandb_project)
 
 
-def _check_names(changes: Mapping[str, Any], work: Sequence[tuple[Benchmark, str]]) -> None:
-    """A change must suit some model. Those that it does not suit are named."""
-    valid = {(b.task, model): setting_names(classes_of(b.task, model)) for b, model in work}
-    for key in changes:
-        others = [
-            f"{model} on {task}" for (task, model), names in valid.items() if key not in names
-        ]
-        if len(others) == len(valid):
-            raise unknown("setting", key, (name for names in valid.values() for name in names))
-        if others:
-            say(f"`{key}` is no setting of {some(others, 8)}.")
+def _encoding(
+    model: str | None, encoder: Any, remote_code: bool, settings: Mapping[str, Any]
+) -> tuple[str | None, dict[str, Any]]:
+    """The model, and the settings that name its encoder."""
+    open_encoder.cache_clear()
+    if {"encoder", "remote_code"} & settings.keys():
+        raise InputError("Give the encoder with --encoder, and trust it with --trust-remote-code.")
+    if encoder is None:
+        if model in ON_ENCODERS:
+            raise InputError(f"{model} needs an --encoder.")
+        return model, {}
+    if model not in (None, *ON_ENCODERS):
+        raise InputError(f"With --encoder, --model is one of {', '.join(ON_ENCODERS)}.")
+    name = str(encoder) if isinstance(encoder, str | Path) else introduce(encoder)
+    open_encoder(name, settings.get("weights"), remote_code).sample  # noqa: B018 - fail at once
+    return model or ON_ENCODERS[0], {"encoder": name, "remote_code": remote_code}
 
 
-def _card(
-    benchmark: Benchmark,
-    datasets: Sequence[Dataset],
-    model: str,
-    changes: dict[str, Any],
-    quick: bool,
-) -> Card:
-    """Later sources win: the model's recipe, the benchmark's budget, `quick`, then `changes`."""
-    task, network = classes_of(benchmark.task, model)
-    recipe = getattr(network, "recipe", {})
-    usual = recipe | recipe.get(benchmark.task, {}) | benchmark.budget | benchmark.settings
-    training, task_options, options = apply_settings(
-        (shortened(usual) if quick else usual) | changes, [task, network]
-    )
-    teachers = {name for name, _ in benchmark.selections("train")}
-    primary = benchmark.primary
-    if TASKS[benchmark.task].takes_any_label:  # validation has other labels than the test
-        primary = scorer_for(benchmark.task).headline[0]
-        datasets = [each for each in datasets if each.name in teachers] or datasets
-    labels = datasets[0].scorer(benchmark.task).labels
-    scorer_for(benchmark.task).form.check_labels(labels)
-    if others := [each.name for each in datasets if each.scorer(benchmark.task).labels != labels]:
-        raise InputError(f"{benchmark.name} cannot train on {some(others)}: the labels differ.")
-    return Card(
-        task=benchmark.task,
-        primary=primary,
-        labels=list(labels),
-        model=model,
-        options=options,
-        task_options=task_options,
-        training=Training(**training),
-        quick=quick,
-    )
-
-
-def _default_name(model: str | None, changes: dict[str, Any], quick: bool) -> str:
-    stem = (model or "default") + ("-quick" if quick else "")
+def _default_name(
+    model: str | None, encoder: str | None, changes: dict[str, Any], quick: bool
+) -> str:
+    words = [
+        re.split(r"[:/\\]", each.rstrip("/").removesuffix(".py"))[-1]
+        for each in (encoder, model)
+        if each
+    ]
+    stem = ("-".join(words) or "default") + "-quick" * quick
     name = "-".join([stem, *(f"{key}={value}" for key, value in sorted(changes.items()))])
     return name if NAME.fullmatch(name) else f"{stem}-{digest(changes)[:8]}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from musicbench.benchmark import benchmarks, find_benchmark
+from musicbench.benchmark import benchmarks
 from musicbench.errors import BadFile, InputError, each_item, some
 from musicbench.files import PathLike, checksum, digest, flattened
 from musicbench.formats.answers import Answer, find_answers
@@ -66,7 +66,7 @@ def score(
     source, target = Path(predictions).expanduser(), benchmark.strip().lower()
     own = None if reference is None else Path(reference).expanduser()
     submission = (
-        _against_own(target, source, own) if own else _against_dataset(target, source, data)
+        _against_own(target, source, own) if own else _against_dataset(benchmark, source, data)
     )
     exam, system = submission.exam, source.absolute().name if name is None else name
     files = sorted({answer.file for answer in submission.answers.values()})
@@ -106,14 +106,15 @@ def score(
 def _against_dataset(target: str, source: Path, data: PathLike | None) -> Submission:
     # mirdata is slow to import, and a user's own references do without it.
     from musicbench.datamodules.locate import better_folder, data_folder, datasets_to_test
+    from musicbench.datamodules.own import named_benchmark
     from musicbench.datamodules.splits import annotated, scorer_of
 
-    if target in TASKS:
-        names = some(name for name, each in benchmarks().items() if each.task == target)
+    if (task := target.strip().lower()) in TASKS:
+        names = some(name for name, each in benchmarks().items() if each.task == task)
         raise InputError(
             f"Name a benchmark ({names}), or give your own annotations with --reference."
         )
-    benchmark, folder = find_benchmark(target), data_folder(data)
+    benchmark, folder = named_benchmark(target), data_folder(data)
     dataset, *_ = datasets = datasets_to_test(benchmark, folder)
     scorer = scorer_of(benchmark, dataset)
     test = annotated(benchmark, datasets, "test", scorer.annotation) if dataset.entries else None

@@ -12,30 +12,39 @@ from lightning.pytorch.utilities import move_data_to_device
 from rich.progress import Progress
 
 from musicbench.datamodules.module import BenchmarkDataModule
+from musicbench.encoders.probe import Probe
 from musicbench.files import whole
 from musicbench.progress import progress_bar, say
 from musicbench.runner import engine
+from musicbench.runner.probing import fit_probe
 from musicbench.tasks.base import Task
 
-TRAINING_FACTS = ("chosen_epoch", "training_seconds", "training_precision")
+TRAINING_FACTS = ("chosen_epoch", "training_seconds", "training_precision", "probe")
 
 Log = Callable[[Mapping[str, float]], None]
+Save = Callable[[int], None]
+"""Stores the task as it is, at the given step."""
 
 
 class Keeper(Callback):
     """Keeps the curves and the best weights, inside the one file that a run resumes from."""
 
-    def __init__(self, task: Task, resume_file: Path, log: Log) -> None:
+    def __init__(self, task: Task, resume_file: Path, log: Log, save: Save) -> None:
         self.task, self.resume_file, self.log_epoch = task, resume_file, log
+        self.save = save
         self.history: list[dict[str, float]] = []
         self.seconds = 0.0
         self.best_epoch = 0
+        self.probe: dict[str, Any] | None = None
         self.best_weights: dict[str, Any] = {}
 
     @property
     def provenance(self) -> dict[str, Any]:
-        facts = self.best_epoch, round(self.seconds, 1), engine.training_precision()
-        return dict(zip(TRAINING_FACTS, facts, strict=True))
+        precision = engine.training_precision() if self.history else "32-true"
+        facts = self.best_epoch, round(self.seconds, 1), precision, self.probe
+        return {
+            name: fact for name, fact in zip(TRAINING_FACTS, facts, strict=True) if fact is not None
+        }
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._stop_if_stalled(trainer)  # it may have stopped before the run was resumed
@@ -53,9 +62,11 @@ class Keeper(Callback):
         if max(self.history, key=self._merit) is self.history[-1]:
             self.best_epoch = len(self.history)
             self.best_weights = deepcopy(move_data_to_device(self.task.state_dict(), "cpu"))
+        if len(self.history) % (self.task.settings.save_every or math.inf) == 0:
+            self.save(trainer.global_step)
+        self.log_epoch(self.history[-1])
         with whole(self.resume_file) as scratch:
             trainer.save_checkpoint(scratch, weights_only=False)
-        self.log_epoch(self.history[-1])
         say(
             f"  epoch {len(self.history)}/{trainer.max_epochs}: loss {row['train/loss']:.3f}, "
             f"validation {self.task.primary} {row[primary]:.3f}"
@@ -93,10 +104,18 @@ class Bar(Callback):
         self.progress.update(self.bar, completed=trainer.global_step)
 
 
-def train(task: Task, data: BenchmarkDataModule | None, resume_file: Path, log: Log) -> Keeper:
+def train(
+    task: Task, data: BenchmarkDataModule | None, resume_file: Path, log: Log, save: Save
+) -> Keeper:
     """Leaves the task with the weights to test. Without data, those are the ones it came with."""
-    keeper = Keeper(task, resume_file, log)
+    keeper = Keeper(task, resume_file, log, save)
     if data is None:
+        return keeper
+    if isinstance(task.model, Probe):
+        started = time.monotonic()
+        keeper.probe = fit_probe(task.eval().to(engine.device()), data)
+        keeper.seconds = time.monotonic() - started
+        task.cpu()
         return keeper
     if task.descends:
         _descend(task, data, keeper)

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from torch import Tensor, nn
 from musicbench.datamodules.windows import Recording
 from musicbench.errors import InputError
 from musicbench.metrics import ScorerMetric
+from musicbench.models.precision import in_float32
 from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
 
@@ -74,8 +74,11 @@ class Task(LightningModule, ABC):
         return reference
 
     def hear(self, *windows: Tensor, **context: Tensor) -> Tensor:
-        """The logits that this task takes from the model."""
-        return self.model(*windows, **context)
+        return self.take(self.model(*windows, **context))
+
+    def take(self, outputs: Any) -> Tensor:
+        """The logits that this task wants of a model's outputs."""
+        return outputs
 
     @abstractmethod
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor: ...
@@ -141,13 +144,13 @@ class Task(LightningModule, ABC):
         """Change a training batch, on its device, in ways that leave the targets true."""
         return audio
 
-    def forward(self, audio: Tensor) -> Any:
+    def forward(self, audio: Tensor, key: str | None = None) -> Any:
         """The prediction for a whole recording `[samples]`."""
-        return self.decode(self.activation(audio), self.threshold.item())
+        return self.decode(self.activation(audio, key), self.threshold.item())
 
-    def activation(self, audio: Tensor) -> Any:
+    def activation(self, audio: Tensor, key: str | None = None) -> Any:
         starts = self.windows_on(audio)
-        return self._activation(self.logits_at(audio, starts), audio, starts)
+        return self._activation(self.logits_at(audio, starts, key), audio, starts)
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
         audio, targets, *stretches_or_lengths = batch
@@ -164,25 +167,31 @@ class Task(LightningModule, ABC):
         seconds = [start / self.sample_rate for start in starts]
         targets = torch.stack([self.target(recording.reference, start) for start in seconds])
         self.log("validation/loss", self.loss(logits, targets), batch_size=1)
-        activation = self._activation(logits, recording.audio, starts)
+        self.judge(self._activation(logits, recording.audio, starts), recording)
+
+    def judge(self, activation: Any, recording: Recording) -> None:
         for threshold, metric in zip(self.thresholds, self.validation, strict=True):
             prediction = self.decode(activation, threshold)
             metric.update([prediction], [recording.reference], [recording.id])
 
-    def on_validation_epoch_end(self) -> None:
+    def verdict(self) -> dict[str, Tensor]:
+        """The metrics of all that was judged, at the best threshold, which is then kept."""
         scores = [metric.compute() for metric in self.validation]
         if self.primary not in scores[0] and self.settings.choose_by == "primary":
             raise InputError(f"The validation items are too few or too alike for {self.primary}.")
         best = int(np.argmax([self.merit(each.get(self.primary, 0)) for each in scores]))
         self.threshold.fill_(self.thresholds[best])
-        names = {self.primary, *self.scorer.headline, *self.curves}
-        # NaN where the items cannot support a metric, so that every epoch has the same columns.
-        self.log_dict({f"validation/{n}": scores[best].get(n, math.nan) for n in sorted(names)})
         for metric in self.validation:
             metric.reset()
+        return scores[best]
+
+    def on_validation_epoch_end(self) -> None:
+        scores, names = self.verdict(), {self.primary, *self.scorer.headline, *self.curves}
+        # NaN where the items cannot support a metric, so that every epoch has the same columns.
+        self.log_dict({f"validation/{name}": scores.get(name, math.nan) for name in sorted(names)})
 
     def predict_step(self, recording: Recording) -> tuple[str, Any]:
-        return recording.id, self(recording.audio)
+        return recording.id, self(recording.audio, recording.key)
 
     def merit(self, primary: float | Tensor) -> float:
         """The primary metric, signed so that higher is better."""
@@ -192,11 +201,11 @@ class Task(LightningModule, ABC):
         if data := getattr(self.trainer, "datamodule", None):
             self.study([item.reference for item in data.subset("train").items])
             if hasattr(self.model, "fit"):
-                with _float32(self.device):
+                with in_float32(self.device):
                     self.model.fit(self._examples(data.recordings("train")))
 
     def _examples(self, recordings: Iterable[Recording]) -> Iterator[tuple[Tensor, Tensor]]:
-        for _, audio, reference in recordings:
+        for _, audio, reference, _ in recordings:
             for windows in self._batches(audio, self.windows_on(audio)):
                 yield windows, self.target(reference, 0)
 
@@ -217,7 +226,10 @@ class Task(LightningModule, ABC):
             )
 
         optimizer = torch.optim.AdamW(
-            self.parameters(), settings.lr, weight_decay=settings.weight_decay
+            self.parameters(),
+            settings.lr,
+            weight_decay=settings.weight_decay,
+            fused=self.device.type == "cpu",
         )
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
@@ -233,13 +245,14 @@ class Task(LightningModule, ABC):
         loud = peaks >= max(SILENCE, BACKGROUND * peaks.max())
         return (loud[:-2] | loud[1:-1] | loud[2:])[places // block]
 
-    def logits_at(self, audio: Tensor, starts: Sequence[int]) -> Tensor:
+    def logits_at(self, audio: Tensor, starts: Sequence[int], key: str | None = None) -> Tensor:
         """The model's output `[windows, ...]`, on the CPU."""
-        with torch.no_grad(), _float32(self.device):
+        with torch.no_grad(), in_float32(self.device):
             survey = getattr(self.model, "survey", None)
             context = survey(self._batches(audio, starts)) if survey else {}
             logits, done = torch.empty(0), 0
-            for windows in self._batches(audio, starts):
+            own = getattr(self.model, "windows", None)
+            for windows in own(audio, starts, key) if own else self._batches(audio, starts):
                 part = self.hear(windows, **context)
                 # Filled in place: joining the parts would hold an hour's rolls twice.
                 logits.resize_(len(starts), *part.shape[1:])[done : done + len(part)] = part
@@ -266,19 +279,3 @@ def _peak(audio: Tensor) -> float:
 def _cut(audio: Tensor, start: int, length: int) -> Tensor:
     before, part = max(0, -start), audio[max(0, start) : start + length]
     return nn.functional.pad(part, (before, length - before - len(part)))
-
-
-@contextmanager
-def _float32(device: torch.device) -> Iterator[None]:
-    """No autocast and no TensorFloat-32, so that a checkpoint scores the same on every device."""
-    cudnn: Any = torch.backends.cudnn
-    backends = cudnn.conv, cudnn.rnn, torch.backends.cuda.matmul
-    before = [backend.fp32_precision for backend in backends]
-    try:
-        for backend in backends:
-            backend.fp32_precision = "ieee"
-        with torch.autocast(device.type, enabled=False):
-            yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision

@@ -1,7 +1,7 @@
 """Beats and downbeats from two logits a frame, steered by the model's tempo head if it has one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,11 +32,10 @@ class Beat(FrameTask):
     def outputs(cls, labels: Sequence[str]) -> int:
         return 2
 
-    def hear(self, *windows: Tensor, **context: Tensor) -> Tensor:
-        heads = self.model(*windows, **context)
-        if not isinstance(heads, dict):  # without a tempo head, all tempi are equally likely
-            heads = {"beat": heads, "tempo": heads.new_zeros(len(heads), len(CLASSES))}
-        return _join(heads["beat"], heads["tempo"])
+    def take(self, outputs: Any) -> Tensor:
+        if isinstance(outputs, dict):
+            return _join(outputs["beat"], outputs["tempo"])
+        return _join(outputs, outputs.new_zeros(len(outputs), len(CLASSES)))  # no tempo head
 
     def target(self, reference: Beats, start: float) -> Tensor:
         times, places = reference.T

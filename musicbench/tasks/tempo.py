@@ -1,6 +1,7 @@
 """Global tempo as 256 classes, 30 to 285 BPM, as in Schreiber and Müller 2018."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,9 +30,8 @@ class Tempo(ClipTask):
     def stretched(self, reference: float, factor: float) -> float:
         return reference / factor
 
-    def hear(self, *windows: Tensor, **context: Tensor) -> Tensor:
-        logits = self.model(*windows, **context)
-        return logits["tempo"] if isinstance(logits, dict) else logits
+    def take(self, outputs: Any) -> Tensor:
+        return outputs["tempo"] if isinstance(outputs, dict) else outputs
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return cross_entropy(logits, targets)

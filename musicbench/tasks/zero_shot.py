@@ -89,7 +89,7 @@ class ZeroShot(ClipTask):
         return Labels((best,), dict(zip(self.asked, scores.tolist(), strict=True)))
 
     def predict_step(self, recording: Recording) -> tuple[str, Any]:
-        activation = self.activation(recording.audio)
+        activation = self.activation(recording.audio, recording.key)
         if len(self.remembered) < MOST_REMEMBERED and activation.any():
             self.remembered[recording.id] = self._unit(activation)
         return recording.id, self.decode(activation, 0)

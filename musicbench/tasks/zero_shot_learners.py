@@ -110,6 +110,10 @@ class Ridge(SideInformed):
         super().__init__(*given, words=words, prompt=prompt, shuffle=shuffle, calibrate=calibrate)
         self.penalty = penalty
 
+    @classmethod
+    def outputs(cls, labels: Sequence[str]) -> int:
+        return 0  # any number of features will do
+
     def embed_labels(self, labels: Sequence[str]) -> Tensor:
         return self.vectors(labels)
 
@@ -119,7 +123,7 @@ class Ridge(SideInformed):
     def conclude(self, recordings: Iterable[Recording]) -> None:
         seen, rows, goals = self.vectors(self.scorer.labels), [], []
         for recording in recordings:
-            rows.append(self.activation(recording.audio))
+            rows.append(self.activation(recording.audio, recording.key))
             goals.append(seen[self.target(recording.reference, 0)].mean(dim=0))
         features = torch.from_numpy(activations := np.stack(rows)).double()
         mean, deviation = features.mean(dim=0), features.std(dim=0, correction=0).clamp(min=1e-6)

@@ -262,7 +262,7 @@ def test_the_ridge_is_scikit_learns_and_calibration_gives_z_scores():
         task="zero-shot", primary="", labels=labels, model="mel-ridge", task_options=options
     ).build()
     task.meet(Synth())
-    task.activation = lambda row: row
+    task.activation = lambda row, key: row
     rows, classes = random.normal(3, 2, (40, 6)).astype(np.float32), np.arange(40) % 3
     task.conclude(Recording("", row, [labels[c]]) for row, c in zip(rows, classes, strict=True))
     standard = (rows - rows.mean(0)) / rows.std(0)

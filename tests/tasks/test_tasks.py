@@ -11,7 +11,7 @@ from musicbench.tasks import augment
 from tests.helpers import sine
 
 # These download weights, or hear no audio. They have tests of their own.
-APART = "wav2vec2", "clap", "attention-vggish"
+APART = "wav2vec2", "clap", "attention-vggish", "probe", "marble-probe", "fine-tuned"
 PAIRS = [(task, m) for m, entry in MODELS.items() for task in entry.tasks if m not in APART]
 SMALL = {
     "onsets-and-frames": {"width": 4, "frames": 64},
