@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from musicbench.audio.decode import AUDIO_SUFFIXES
-from musicbench.benchmark import Benchmark, Selection, Source, benchmarks, find_benchmark
+from musicbench.benchmark import SPLITS, Benchmark, Selection, Source, benchmarks, find_benchmark
 from musicbench.datamodules.base import Dataset, Entry
 from musicbench.errors import BadFile, InputError, each_item, reading, some
 from musicbench.files import walk
-from musicbench.formats.answers import Answer, find_answers
-from musicbench.formats.ids import match_ids, short_ids
+from musicbench.formats.answers import ID_COLUMNS, Answer, find_answers
+from musicbench.formats.ids import match_files, short_ids
 from musicbench.formats.text import plain, read_text
 from musicbench.registry import DATASETS, TASKS
 from musicbench.scoring.scorer import scorer_for
 
+FILE_COLUMNS = "path", "filepath", "file", "filename", "audio", *ID_COLUMNS
+GROUP_COLUMNS, SPLIT_COLUMNS = ["artist"], ["split", "subset", "set", "partition"]
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
@@ -33,9 +35,15 @@ class OwnDataset(Dataset):
     def __init__(self, source: Source) -> None:
         self.source, self.name = source, source.name
         super().__init__(source.audio)
-        self.answers = find_answers(source.annotations, scorer_for(source.task).form)
+        self.answers = find_answers(source.annotations, scorer_for(source.task).form, FILE_COLUMNS)
         self.size = len(self.answers)
-        self.group_unit = "group" if any(each.group for each in self.answers) else "item"
+        self.groups = [
+            plain((cell if source.group and cell is not None else answer.group or cell) or "")
+            or None
+            for answer, cell in zip(self.answers, self._column("group", GROUP_COLUMNS), strict=True)
+        ]
+        self.splits = list(map(self._split, self.answers, self._column("split", SPLIT_COLUMNS)))
+        self.group_unit = "group" if any(self.groups) else "item"
 
     @property
     def family(self) -> str:
@@ -51,46 +59,43 @@ class OwnDataset(Dataset):
 
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
         annotation, references = scorer_for(self.source.task).annotation, self._references[1]
-        for item, (answer, path) in self._items.items():
-            facts = {annotation: references.get(item), "split": self.split_of(answer)}
-            yield Entry(item, answer.group or item, {"audio": path}, facts)
+        rows = zip(self._items.items(), self.groups, self.splits, strict=True)
+        for (item, (_, path)), group, split in rows:
+            facts = {annotation: references.get(item), "split": split}
+            yield Entry(item, group or item, {"audio": path}, facts)
 
-    def split_of(self, answer: Answer) -> str | None:
-        if answer.split is not None and plain(answer.split) not in SPLIT_WORDS:
-            problem = (
-                f"puts {answer.name} in the split '{answer.split}', not train, validation or test."
-            )
+    def _column(self, role: str, usual: Sequence[str]) -> list[str | None]:
+        header, chosen = self.answers[0].cells, getattr(self.source, role)
+        names = [name for name in header if plain(name) in ([plain(chosen)] if chosen else usual)]
+        if len(names) > 1 or (chosen and not names and chosen != role):
+            problem = f"has {len(names)} columns for the {role}. Name one in the TOML's `{role}`."
             raise BadFile(self.source.annotations, problem)
-        return answer.split and SPLIT_WORDS[plain(answer.split)]
+        return [answer.cells[names[0]] if names else None for answer in self.answers]
+
+    def _split(self, answer: Answer, cell: str | None) -> str | None:
+        if cell is not None and plain(cell) not in SPLIT_WORDS:
+            problem = f"puts {answer.name} in the split '{cell}', not train, validation or test."
+            raise BadFile(self.source.annotations, problem)
+        return cell and SPLIT_WORDS[plain(cell)]
 
     @cached_property
     def _items(self) -> dict[str, tuple[Answer, Path]]:
         """Ids come from the annotations, so that missing audio moves no other item."""
-        names = [answer.name for answer in self.answers]
+        names, items, taken = [answer.name for answer in self.answers], {}, set()
         audio = [file for file in walk(self.home) if file.suffix.lower() in AUDIO_SUFFIXES]
-        audio.sort(key=lambda file: -AUDIO_SUFFIXES.index(file.suffix.lower()))  # the best last
-        places = {file.relative_to(self.home).with_suffix("").as_posix(): file for file in audio}
-        uses = Counter(Path(place).name for place in places)
-        places |= {
-            Path(place).name: file for place, file in places.items() if uses[Path(place).name] == 1
-        }
-        found = [match and places[match] for match in match_ids(names, places)]
-        ids = short_ids(names)
-        counts = Counter([*ids, *filter(None, found)])
-        if repeated := [
-            n
-            for n, i, f in zip(names, ids, found, strict=True)
-            if max(counts[i], counts[f or ""]) > 1
-        ]:
-            raise BadFile(
-                self.source.annotations,
-                f"has repeated ids: {some(repeated, 6)}. Keep one row a file.",
-            )
-        rows = zip(ids, self.answers, found, strict=True)
-        return {
-            item: (answer, Path(path or self.home / "absent" / Path(answer.name).name))
-            for item, answer, path in rows
-        }
+        audio.sort(key=lambda file: AUDIO_SUFFIXES.index(file.suffix.lower()))
+        found = match_files(names, [file.relative_to(self.home).as_posix() for file in audio])
+        for item, answer, files in zip(short_ids(names), self.answers, found, strict=True):
+            if len({Path(file).with_suffix("") for file in files}) > 1:
+                problem = f"names {answer.name}, which may be {some(files, 3)}. Give its folder."
+                raise BadFile(self.source.annotations, problem)
+            path = self.home / (files[0] if files else Path("absent", item))
+            if item in items or path in taken:
+                problem = f"has repeated ids, such as {answer.name}. Keep one row a file."
+                raise BadFile(self.source.annotations, problem)
+            items[item] = answer, path
+            taken.add(path)
+        return items
 
     @cached_property
     def _references(self) -> tuple[tuple[str, ...], dict[str, Any]]:
@@ -118,42 +123,54 @@ def named_benchmark(target: str) -> Benchmark:
     path = Path(target.strip()).expanduser()
     source = _source(path)
     dataset = OwnDataset(source)
-    given = {dataset.split_of(answer) for answer in dataset.answers} - {None}
-    if given and (source.folds or not {"train", "test"} <= given) and given != {"test"}:
-        need = "Remove that column, or `folds`" if source.folds else "It needs train and test"
-        raise BadFile(
-            source.annotations, f"has the splits {some(sorted(map(str, given)))}. {need}."
-        )
-    splits: dict[str, Any]
-    if source.folds:
-        splits = {"train": [], "validation": [], "test": Selection()}
-    elif given:
-        splits = {
-            name: Selection(where={"split": name}) for name in ("train", "validation", "test")
-        }
-        if "train" not in given:
-            splits |= {"train": [], "validation": []}
-        elif "validation" not in given:
-            for name, share in (("train", (0, 0.85)), ("validation", (0.85, 1))):
-                splits[name] = Selection(where={"split": "train"}, share=share, stratify=True)
-    else:
-        shares = {"train": (0.1, 0.8), "validation": (0, 0.1), "test": (0.8, 1)}
-        splits = {name: Selection(share=share, stratify=True) for name, share in shares.items()}
-    scorer = dataset.scorer(source.task)
+    scorer, sizes = dataset.scorer(source.task), Counter(filter(None, dataset.splits))
     unseen = [label for label in scorer.labels if plain(label) in map(plain, source.unseen)]
     if len(unseen) != len(source.unseen):
         raise BadFile(
             path, f"lists as unseen what is none of its labels: {some(scorer.labels, 20)}."
         )
+    if sizes and (source.folds or "test" not in sizes):
+        remedy = "Remove that column, or `folds`" if source.folds else "None of them tests"
+        raise BadFile(source.annotations, f"has the splits {some(sorted(sizes))}. {remedy}.")
+    if "fold" in dataset.answers[0].cells and not (sizes or source.folds):
+        raise BadFile(
+            source.annotations,
+            "has a column `fold`, which is not used. Set `folds`, or give a `split`.",
+        )
+    splits = _splits(source, sizes)
+    sides = {
+        (g, s == "test") for g, s in zip(dataset.groups, dataset.splits, strict=True) if g and s
+    }
     return Benchmark(
         name=f"{source.task}/{source.name}",
         version=source.folds or 1,  # so that other folds give another fingerprint
         about=f"Defined in {path.name}",
         primary=source.primary or scorer.headline[0],
         source=source,
+        leaky=len(sides) > len({group for group, _ in sides}),
         unseen=[unseen] if unseen else [],
         **splits,
     )
+
+
+def _splits(source: Source, sizes: Mapping[str, int]) -> dict[str, Any]:
+    """`sizes` counts the rows of each split that the user's table gives."""
+
+    def part(split: str | None, start: float = 0, stop: float = 1, tracks: str = "AB") -> Selection:
+        where: Any = {"split": split} if split else {}
+        size = sizes.get(split or "")
+        return Selection(where=where, items=size, share=(start, stop), stratify=True, tracks=tracks)
+
+    holds_nothing_out = TASKS[source.task].takes_any_label and not source.unseen
+    if source.folds or holds_nothing_out or (sizes and "train" not in sizes):
+        parts: list[Any] = [[], [], part("test" if sizes else None, tracks="ABC")]
+    elif "validation" in sizes:
+        parts = [part("train"), part("validation"), part("test", tracks="ABC")]
+    elif sizes:
+        parts = [part("train", 0, 0.85), part("train", 0.85, 1), part("test", tracks="ABC")]
+    else:
+        parts = [part(None, 0.1, 0.8), part(None, 0, 0.1), part(None, 0.8, 1, "ABC")]
+    return dict(zip(SPLITS, parts, strict=True))
 
 
 def _source(path: Path) -> Source:
@@ -173,8 +190,8 @@ def _source(path: Path) -> Source:
         raise BadFile(path, f"primary: choose from {', '.join(scorer.headline)}.")
     if source.unseen and not TASKS[source.task].takes_any_label:
         raise BadFile(path, "unseen: only zero-shot tagging holds labels out.")
-    if source.unseen and source.folds:
-        raise BadFile(path, "has both `unseen` and `folds`. Keep one.")
+    if source.folds and TASKS[source.task].takes_any_label:
+        raise BadFile(path, "folds: zero-shot tagging takes a list of `unseen` labels instead.")
     places = {
         name: path.parent / getattr(source, name).expanduser() for name in ("audio", "annotations")
     }

@@ -59,6 +59,8 @@ class Source(Definition):
     audio: Path
     annotations: Path
     folds: int | None = Field(default=None, ge=3, le=100)
+    group: str | None = None
+    split: str | None = None
     primary: str | None = None
     unseen: list[str] = []
 

@@ -1,6 +1,10 @@
 """A Lightning callback that runs benchmarks from inside the user's own training."""
 
+import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,11 +12,16 @@ from typing import Any
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from musicbench import cache
+from musicbench.datamodules.locate import data_folder
+from musicbench.encoders.opening import forget, live_name, open_encoder
+from musicbench.encoders.store import Store
 from musicbench.errors import InputError
 from musicbench.files import PathLike
+from musicbench.progress import warn
+from musicbench.registry import TASKS
 from musicbench.results.record import Result
 from musicbench.runner.evaluate import evaluate
+from musicbench.runner.plan import make_plan
 from musicbench.runner.run import run
 from musicbench.runner.saving import save
 
@@ -33,7 +42,7 @@ class BenchmarkCallback(Callback):
         encoder: Part | None = None,
         model: Part | None = None,
         every_n_epochs: int = 1,
-        name: str = "training",
+        name: str | None = None,
         data: PathLike | None = None,
         out: PathLike = "results",
         settings: Mapping[str, Any] | None = None,
@@ -42,16 +51,27 @@ class BenchmarkCallback(Callback):
         if not benchmarks or (encoder is None) == (model is None):
             raise InputError("BenchmarkCallback takes benchmarks, and either `encoder` or `model`.")
         self.benchmarks, self.encoder, self.model = benchmarks, encoder, model
-        self.every_n_epochs, self.name, self.settings = every_n_epochs, name, settings
+        self.every_n_epochs, self.settings = every_n_epochs, settings
+        self.name = name or f"training-{datetime.now():%Y%m%d-%H%M%S}"
         self.options: dict[str, Any] = {"data": data, "out": out, "force": force}
         self.results: list[Result] = []
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        """A misspelt name or missing data stops the training now, and nothing does later."""
+        make_plan(
+            self.benchmarks, data_folder(self.options["data"]), list(TASKS), bool(self.encoder)
+        )
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if (trainer.current_epoch + 1) % self.every_n_epochs:
             return
         if trainer.is_global_zero:
-            with isolate_rng():
-                results = self._results(pl_module, trainer.global_step)
+            try:
+                with isolate_rng():
+                    results = self._results(pl_module, trainer.global_step)
+            except Exception as error:
+                warn(f"The benchmarks failed at step {trainer.global_step}: {error}")
+                results = list(getattr(error, "results", ()))
             self.results += results
             scores = {f"{each.benchmark}/{each.primary}": each.score.value for each in results}
             for logger in trainer.loggers:
@@ -72,16 +92,10 @@ class BenchmarkCallback(Callback):
                 code = f"{type(network).__module__}:{type(network).__qualname__}"
                 return evaluate(*self.benchmarks, checkpoint=path, code=code, **options)
         assert self.encoder
-        before = {row["key"] for row in cache.list()}
+        encoder = self.encoder(deepcopy(module).eval())
         try:
-            return run(
-                *self.benchmarks, encoder=self.encoder(module), settings=self.settings, **options
-            )
+            return run(*self.benchmarks, encoder=encoder, settings=self.settings, **options)
         finally:  # these weights will not come again
-            own = [
-                r["key"]
-                for r in cache.list()
-                if r["key"] not in before and r["holds"].startswith("live:")
-            ]
-            if own:
-                cache.clear(*own)
+            with suppress(InputError, FileNotFoundError):
+                shutil.rmtree(Store(open_encoder(live_name(encoder), None, False)).folder)
+            forget()

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from musicbench.errors import InputError
 
+PLAIN = int, float, str, tuple, list, type(None)
 QUICK_EPOCHS, QUICK_EPOCH_STEPS = 5, 150
 QUICK_HOURS = {"train_hours": 5.0, "validation_hours": 2.0}
 
@@ -53,7 +54,9 @@ def apply_settings(given: Mapping[str, Any], owners: Sequence[type]) -> list[dic
     """All settings of the training and of each of the `owners`. Others' are passed over."""
     try:
         return [
-            schema(**{key: given[key] for key in schema.model_fields if key in given}).model_dump()
+            schema(**{key: given[key] for key in schema.model_fields if key in given}).model_dump(
+                mode="json"
+            )
             for schema in _schemas(owners)
         ]
     except ValidationError as error:
@@ -68,21 +71,13 @@ def _schemas(owners: Sequence[type]) -> list[type[BaseModel]]:
 
 
 def _schema_of(owner: Any) -> type[BaseModel]:
-    """Settings are a constructor's arguments that have defaults, but for those that we fill."""
+    """Settings are a constructor's arguments with plain defaults, but for those that we fill."""
     hints = get_type_hints(owner.__init__, include_extras=True)
+    arguments = list(inspect.signature(owner).parameters.items())[1:]
     fields: dict[str, Any] = {
-        name: (
-            hints.get(name, Any if argument.default is None else type(argument.default)),
-            argument.default,
-        )
-        for name, argument in inspect.signature(owner).parameters.items()
-        if argument.default is not argument.empty
-        and name not in ("outputs", "framewise", "blueprint")
+        name: (hints.get(name, Any if each.default is None else type(each.default)), each.default)
+        for name, each in arguments
+        if isinstance(each.default, PLAIN) and name not in ("framewise", "blueprint")
     }
-    return create_model(
-        "Settings",
-        __config__=ConfigDict(
-            allow_inf_nan=False, coerce_numbers_to_str=True, arbitrary_types_allowed=True
-        ),
-        **fields,
-    )
+    config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    return create_model("Settings", __config__=config, **fields)

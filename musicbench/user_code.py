@@ -1,8 +1,10 @@
 """Code that a user names: `package.module:name`, `file.py:name`, or a module or file alone."""
 
+import ast
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -29,27 +31,36 @@ def load_code(name: str) -> Any:
 
 
 def source_hash(thing: Any) -> str:
-    """Of the module that defines it, and of the neighbouring modules that this one draws on."""
-    first = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
-    if not getattr(first, "__file__", None):  # typed into a notebook
+    """Of the module that defines it, and of all that it imports from its package or folder."""
+    module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
+    first = Path(getattr(module, "__file__", None) or "")
+    if first.suffix != ".py" or not first.is_file():  # typed into a notebook
         return ""
-    start = Path(vars(first)["__file__"])
-    root = start.parents[max(0, len((vars(first)["__package__"] or "").split(".")) - 1)]
+    package = [*filter(None, (getattr(module, "__package__", None) or "").split("."))]
+    root = first.parents[len(package)]
+    limit = root.joinpath(*package[:1]) if root.name == "site-packages" else root
     waiting, found = [first], {}
     while waiting:
-        module = waiting.pop()
-        file = Path(getattr(module, "__file__", None) or "")
-        is_near = file.is_relative_to(root) and "site-packages" not in file.relative_to(root).parts
-        if file.is_file() and is_near and file not in found:
+        file = waiting.pop()
+        is_ours = file.is_relative_to(Path(__file__).parent)
+        if file not in found and file.is_relative_to(limit) and file.is_file() and not is_ours:
             found[file] = checksum(file)
-            waiting += filter(None, map(_module_of, list(vars(module).values())))
+            waiting += _imported_by(file, root)
     return digest(sorted(found.values()))
 
 
-def _module_of(value: Any) -> ModuleType | None:
-    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
-    is_ours = not isinstance(name, str) or name.partition(".")[0] == "musicbench"
-    return None if is_ours else sys.modules.get(name or "")
+def _imported_by(file: Path, root: Path) -> Iterator[Path]:
+    """The files that its imports would be, if they lay below `root`."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level = getattr(node, "level", 0)
+            for alias in node.names:
+                place = file.parents[level - 1] if level else root
+                for part in filter(
+                    None, f"{getattr(node, 'module', '') or ''}.{alias.name}".split(".")
+                ):
+                    place /= part
+                    yield from (place.with_suffix(".py"), place / "__init__.py")
 
 
 def _from_file(path: Path) -> ModuleType:

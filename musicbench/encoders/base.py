@@ -1,5 +1,6 @@
 """What every encoder offers: a recording's layers, pooled and frame by frame."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,9 +15,11 @@ from torch import Tensor, nn
 from musicbench.errors import InputError
 from musicbench.files import digest
 from musicbench.models.borrowed import weights_hash
+from musicbench.models.precision import in_float32
 
 LONGEST_SECONDS = 35  # heard at once: clips of "30 s" run a little over
 SHORTEST_SECONDS = 0.25  # anything shorter is padded with silence
+SAMPLE_SECONDS = 2
 HOP_SECONDS = 0.01, 0.02  # frames are laid on a grid that is at least this fine, and no finer
 
 
@@ -70,37 +73,67 @@ class Encoder(ABC):
         places = torch.from_numpy(np.interp(grid, native, np.arange(len(native))))
         return mean, [_between(torch.cat(layer), places) for layer in zip(*kept, strict=True)]
 
-    def to(self, device: torch.device | str) -> None:
+    def on(self, device: torch.device) -> torch.device:
+        """Move it there if it is a torch module. Returns where it takes its audio."""
         if isinstance(self.network, nn.Module):
             self.network.to(device)
+            return device
+        weights = (weight for module in modules_in(self.network) for weight in module.parameters())
+        return next(weights, torch.empty(0)).device
+
+    def on_noise(self, seconds: float) -> Encoded:
+        noise = np.random.RandomState(0).normal(0, 0.1, round(seconds * self.sample_rate))
+        device = self.on(torch.device("cpu"))
+        with torch.no_grad(), in_float32(device):
+            return self.encode(torch.tensor(noise, dtype=torch.float32, device=device), True)
 
     @cached_property
     def sample(self) -> Encoded:
-        """Its answer to two seconds of fixed noise, which shows its shapes."""
-        noise = np.random.RandomState(0).normal(0, 0.1, 2 * self.sample_rate)
-        self.to("cpu")
-        with torch.no_grad():
-            return self.encode(torch.tensor(noise, dtype=torch.float32), framewise=True)
+        """Its answer to a fixed noise, which shows its shapes."""
+        return self.on_noise(SAMPLE_SECONDS)
 
     @cached_property
     def hop(self) -> int:
         if len(self.sample.times) < 2:
             raise InputError(f"{self.name} gives no frames, which this task needs.")
-        seconds = np.clip(np.median(np.diff(self.sample.times)), *HOP_SECONDS)
-        return round(seconds * self.sample_rate)
+        seconds, last = np.median(np.diff(self.sample.times)), self.sample.times[-1]
+        if abs(SAMPLE_SECONDS - last) > 0.3 + seconds:
+            raise InputError(
+                f"{self.name} puts its last frame of {SAMPLE_SECONDS} s at {last:.2f} s."
+            )
+        return round(np.clip(seconds, *HOP_SECONDS) * self.sample_rate)
 
     @cached_property
     def identity(self) -> str:
         """Of its weights."""
-        return weights_hash(self.network) if isinstance(self.network, nn.Module) else ""
+        return digest(list(map(weights_hash, modules_in(self.network))))
+
+    @cached_property
+    def behaviour(self) -> list[float]:
+        """The size of its sample, and a few random projections of it."""
+        pooled = self.sample.pooled.double().flatten().cpu().numpy()
+        directions = np.random.RandomState(0).standard_normal((7, len(pooled)))
+        return [float(np.linalg.norm(pooled)), *(directions @ pooled).tolist()]
 
     @cached_property
     def key(self) -> str:
-        """Its behaviour counts too: weights can hide in a closure, or in another runtime."""
-        pooled = self.sample.pooled.double().flatten()
-        signs = torch.arange(len(pooled)).cos().sign().double()
-        behaviour = [f"{value:.2e}" for value in (pooled.abs().mean(), pooled @ signs)]
+        """Outside a torch module, weights can hide anywhere. Its exact behaviour then counts."""
+        is_module = isinstance(self.network, nn.Module)
+        behaviour = f"{self.behaviour[0]:.2e}" if is_module else self.behaviour
         return digest(self.identity, self.recipe, self.sample_rate, behaviour)
+
+
+def modules_in(network: Any) -> list[nn.Module]:
+    """Itself, or else those that an object or a function holds."""
+    held = list(getattr(network, "__dict__", {}).values())
+    if inspect.isfunction(network):
+        reached = inspect.getclosurevars(network)
+        held += [*reached.nonlocals.values(), *reached.globals.values()]
+    return [
+        each
+        for each in ([network] if isinstance(network, nn.Module) else held)
+        if isinstance(each, nn.Module)
+    ]
 
 
 def centred_times(frames: int, seconds: float, hop_seconds: float | None = None) -> np.ndarray:

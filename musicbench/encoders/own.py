@@ -1,14 +1,16 @@
 """Encoders that users write: to HEAR's interface, to X-ARES's, or as a plain callable."""
 
 import inspect
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from musicbench.encoders.base import Encoded, Encoder, centred_times
+from musicbench.encoders.base import SAMPLE_SECONDS, Encoded, Encoder, centred_times, modules_in
 from musicbench.errors import InputError, some
+from musicbench.files import content_hash, walk
 from musicbench.user_code import load_code, source_hash
 
 SHAPES = "[batch, frames, features], a list of such layers, or [batch, features]"
@@ -65,7 +67,7 @@ def open_code(name: str, weights: str | None) -> Encoder:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # whatever it leaves at random is the same each time
         if hasattr(found, "get_scene_embeddings"):
-            return Hear(name, found, weights)
+            return _tried(Hear(name, found, weights), weights)
         if isinstance(found, ModuleType):
             found = _only_encoder(name, found)
         if inspect.isclass(found) or not _rate_of(found):
@@ -78,7 +80,11 @@ def open_code(name: str, weights: str | None) -> Encoder:
                     f"{name} needs a `sample_rate`, or to be built with {given}."
                 ) from None
             found = found(*arguments)
-        return Plain(name, found)
+        return open_callable(name, found, weights)
+
+
+def open_callable(name: str, network: Any, weights: str | None = None) -> Encoder:
+    return _tried(Plain(name, network), weights)
 
 
 def _only_encoder(name: str, module: ModuleType) -> Any:
@@ -99,7 +105,23 @@ def _rate_of(network: Any) -> int | None:
     return getattr(network, "sample_rate", None) or getattr(network, "sampling_rate", None)
 
 
+def _tried(encoder: Encoder, weights: str | None) -> Encoder:
+    """Refuse what would give wrong embeddings without a word."""
+    encoder.recipe = [encoder.recipe, weights and [content_hash(f) for f in _files_of(weights)]]
+    first, again, longer = encoder.sample, encoder.on_noise(SAMPLE_SECONDS), encoder.on_noise(3)
+    if first.pooled.shape != longer.pooled.shape:
+        raise InputError(f"{encoder.name}'s last axis grows with the audio. Return {SHAPES}.")
+    if (first.pooled - again.pooled).norm() > 1e-4 * first.pooled.norm():
+        raise InputError(f"{encoder.name} gave two answers to one input. Is dropout or a crop on?")
+    return encoder
+
+
+def _files_of(weights: str) -> list[Path]:
+    path = Path(weights).expanduser()
+    return [path] if path.is_file() else walk(path)
+
+
 def _evaluating(network: Any) -> Any:
-    if isinstance(network, nn.Module):
-        network.eval()
+    for module in modules_in(network):
+        module.eval()
     return network

@@ -10,12 +10,13 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
 from musicbench.audio.decode import LONGEST_HOURS
-from musicbench.encoders.base import Encoder
+from musicbench.encoders.base import Encoder, modules_in
 from musicbench.encoders.heads import Heads
 from musicbench.encoders.opening import open_encoder
 from musicbench.encoders.store import Store
 from musicbench.errors import InputError
 from musicbench.models.borrowed import Borrowed
+from musicbench.models.recipes import AS_PUBLISHED
 
 WINDOW_FRAMES, WINDOWS_AT_ONCE = 400, 16
 BY_WINDOWS = {"epochs": 8, "epoch_steps": 20, "batch_size": 4, "lr": 1e-2}
@@ -30,7 +31,7 @@ class Probe(nn.Module):
     dropout, standardises, mixes_layers = 0.0, True, False
     plateau: int | None = None
     """Cut the rate after so many epochs without progress. Otherwise it falls as a cosine."""
-    recipe: dict[str, Any] = {"epochs": 30, "batch_size": 64, "lr": 3e-3}
+    recipe: dict[str, Any] = AS_PUBLISHED | {"epochs": 30, "batch_size": 64, "lr": 3e-3}
     recipe |= {"beat": BY_WINDOWS, "transcription": BY_WINDOWS | {"epoch_steps": 200}}
     budgeted = False
     layer_weights: Tensor
@@ -55,8 +56,8 @@ class Probe(nn.Module):
             self.encoder.identity,
             self.encoder.key,
         )
-        if isinstance(self.encoder.network, nn.Module):
-            self.frozen = Borrowed(self.encoder.network)
+        self.behaviour = self.encoder.behaviour
+        self.frozen = nn.ModuleList(map(Borrowed, modules_in(self.encoder.network)))
         sample, self.framewise, self.outputs, self.hidden = (
             self.encoder.sample,
             framewise,
@@ -108,7 +109,7 @@ class MarbleProbe(Probe):
     dropout, standardises, mixes_layers, plateau = 0.2, False, True, 6
     recipe = {"epochs": 100, "epoch_steps": 20, "batch_size": 64, "lr": 1e-3, "weight_decay": 0}
     recipe |= {"patience": 20, "hidden": 512, "beat": {"batch_size": 8}}
-    recipe |= {"transcription": {"batch_size": 8}}
+    recipe |= AS_PUBLISHED | {"transcription": {"batch_size": 8}}
 
 
 class FineTuned(nn.Module):

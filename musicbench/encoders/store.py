@@ -62,7 +62,7 @@ class Store:
         """The pooled layers, and then each one's frames. Audio without a key is not stored."""
         if key and (stored := self._read(key, layers)):
             return stored
-        self.encoder.to(device)
+        device = self.encoder.on(device)
         with torch.no_grad(), in_float32(device):
             pooled, frames = self.encoder.embed(audio.to(device), layers)
         arrays = [each.cpu().numpy() for each in (pooled, *frames)]

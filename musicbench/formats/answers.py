@@ -1,7 +1,7 @@
 """Finding the answers in what a user hands over: a table, a folder of files, or one file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,13 +28,14 @@ class Answer:
     """Deferred, so that a fault in an item that is not scored does not matter."""
     is_whole_file: bool = True
     group: str | None = None
-    split: str | None = None
+    cells: Mapping[str, str] = field(default_factory=dict)
+    """The rest of its row, if it comes from a table."""
 
 
-def find_answers(path: Path, form: Form) -> list[Answer]:
+def find_answers(path: Path, form: Form, id_columns: Sequence[str] = ID_COLUMNS) -> list[Answer]:
     if not path.exists():
         raise BadFile(path, "no such file or folder.")
-    answers = _in_folder(path, form) if path.is_dir() else _in_file(path, form)
+    answers = _in_folder(path, form) if path.is_dir() else _in_file(path, form, id_columns)
     if not answers:
         suffixes = " ".join((*form.suffixes, ".txt", ".jams"))
         table = f", or a table with the columns id and {form.columns[0]}" if form.columns else ""
@@ -63,25 +64,25 @@ def _holds_one_item(file: Path, form: Form) -> bool:
     return stem.endswith(form.suffixes) or not stem.endswith(TELLING_SUFFIXES)
 
 
-def _in_file(file: Path, form: Form) -> list[Answer]:
+def _in_file(file: Path, form: Form, id_columns: Sequence[str] = ID_COLUMNS) -> list[Answer]:
     suffix = file.suffix.lower()
     single = [Answer(file.name, file, partial(form.read, file))]
     if not form.columns or suffix in (*form.suffixes, ".jams"):
         return single
     try:
-        rows = read_table(file, [ID_COLUMNS])
+        rows = read_table(file, [id_columns])
     except NoHeader:
         if suffix == ".txt" and _reads(single[0]):
             return single
-        rows = read_table(file, [(*ID_COLUMNS, *form.columns)])  # pandas leaves its index unnamed
-    column = _id_column(file, rows)
+        rows = read_table(file, [(*id_columns, *form.columns)])  # pandas leaves its index unnamed
+    column = _id_column(file, rows, id_columns)
     return [_from_row(file, row, column, form) for row in rows]
 
 
-def _id_column(file: Path, rows: list[dict[str, str]]) -> str:
+def _id_column(file: Path, rows: list[dict[str, str]], id_columns: Sequence[str]) -> str:
     """Mere row numbers are ids only if they are called so, and nothing else names the items."""
     header = rows[0] if rows else ["id"]
-    found = [name for each in (*ID_COLUMNS, "") for name in header if plain(name) == each]
+    found = [name for each in (*id_columns, "") for name in header if plain(name) == each]
     numberings = [[str(first + row) for row in range(len(rows))] for first in (0, 1)]
     naming = [name for name in found if [row[name] for row in rows] not in numberings]
     if not (usable := naming or list(filter(None, found))):
@@ -102,4 +103,4 @@ def _from_row(file: Path, row: dict[str, str], id_column: str, form: Form) -> An
     if not name:
         raise BadFile(file, f"has a row without an id: {', '.join(row.values())[:60]}")
     group = row.pop("group", None) or None
-    return Answer(name, file, partial(form.from_row, row), False, group, row.get("split"))
+    return Answer(name, file, partial(form.from_row, row), False, group, row)

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 from musicbench.formats.text import plain
 
@@ -47,6 +48,28 @@ def match_ids(names: Sequence[str], known: Iterable[str], prefix: str = "") -> l
             if any(trimmed):
                 return trimmed
     return matches
+
+
+def match_files(names: Sequence[str], files: Sequence[str]) -> list[list[str]]:
+    """The files, as relative paths, that each name may stand for. No stated folder is overruled."""
+
+    def keys(name: str) -> list[tuple[str, ...]]:
+        *folders, stem = (part.casefold() for part in _path(name))
+        suffix = PurePath(name).suffix.lower()
+        return [(*folders, stem, suffix), (*folders, stem, ""), (*folders, _loose(stem), "?")]
+
+    whole, ending = defaultdict(list), defaultdict(list)
+    for file in files:
+        for key in keys(file):
+            whole[key].append(file)
+            for start in range(1, len(key) - 1):
+                ending[key[start:]].append(file)
+
+    def find(key: tuple[str, ...]) -> list[str]:
+        shortened = (whole.get(key[start:]) for start in range(1, len(key) - 1))
+        return whole.get(key) or ending.get(key) or next(filter(None, shortened), [])
+
+    return [next(filter(None, map(find, keys(name))), []) for name in names]
 
 
 def in_another_folder(

@@ -12,7 +12,7 @@ class Borrowed(nn.Module):
 
     def __init__(self, network: Any) -> None:
         super().__init__()
-        self.held = [network.eval().requires_grad_(False)]  # a list hides it from torch
+        self.held = [network.eval()]  # a list hides it from torch
 
     def on(self, device: torch.device) -> Any:
         return self.held[0].to(device)

@@ -41,6 +41,8 @@ class Card(BaseModel, frozen=True):
     task_options: dict[str, Any] = {}
     blueprint: dict[str, Any] | None = None
     """The shape of a model that began as a download, so that loading it needs none."""
+    behaviour: list[float] = []
+    """Of a frozen encoder, which must answer the same when the checkpoint is loaded."""
     training: Training = Training()
     quick: bool = False
     step: int | None = None
@@ -86,8 +88,10 @@ class Card(BaseModel, frozen=True):
         """The card to store with the task that this one built."""
         name = getattr(task.model, "pretrained", None)
         heard = Heard(pretrained={name: _identity(task.model)} if name else {})
-        blueprint = getattr(task.model, "blueprint", None)
-        return self.model_copy(update={"heard": heard, "blueprint": blueprint})
+        facts = {
+            n: getattr(task.model, n) for n in ("blueprint", "behaviour") if hasattr(task.model, n)
+        }
+        return self.model_copy(update={"heard": heard, **facts})
 
     def code_hash(self) -> str:
         """Of the source beside the task, the model and the scorer: after an edit, a run is new."""
@@ -139,6 +143,8 @@ def read_checkpoint(path: Path, code: str | None = None) -> tuple[Card, dict[str
         remedy = f"If you trust it, add: --code {quote(card.code)}"
         raise BadFile(path, f"is rebuilt by code from outside musicbench. {remedy}")
     if card.code and card.code != code:  # it may have moved; only what the user names is run
+        if ":" in card.model and str(code).rpartition(":")[2] != card.model.rpartition(":")[2]:
+            raise BadFile(path, f"is of {card.model}, not of {code}.")
         change = (
             {"model": code} if ":" in card.model else {"options": card.options | {"encoder": code}}
         )
@@ -159,9 +165,13 @@ def load_checkpoint(
             task.load_state_dict(weights)
         else:
             resolve_name(f"{TEMPOCNN}:load")(path, task.model)
-    for name, before in card.heard.pretrained.items() if borrowed_by(task) else ():
-        if _identity(task.model) != before:
-            raise BadFile(path, f"was made with other weights than {name} has now.")
+    for name, before in (
+        card.heard.pretrained.items() if borrowed_by(task) or card.behaviour else ()
+    ):
+        now, slack = getattr(task.model, "behaviour", []), 1e-3 * sum(card.behaviour[:1])
+        is_alike = all(abs(a - b) <= slack for a, b in zip(now, card.behaviour, strict=True))
+        if _identity(task.model) != before or not is_alike:
+            raise BadFile(path, f"was made with other weights or code than {name} has now.")
     return card, task.eval()
 
 

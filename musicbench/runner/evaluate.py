@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from musicbench.datamodules.locate import data_folder, datasets_to_test
-from musicbench.encoders.opening import open_encoder
+from musicbench.encoders.opening import forget
 from musicbench.errors import BadFile, InputError
 from musicbench.files import PathLike, checksum, digest, flattened
 from musicbench.registry import TASKS
@@ -45,7 +45,7 @@ def evaluate(
     """
     if not targets:
         raise InputError("Name a benchmark to evaluate on. See `musicbench list`.")
-    open_encoder.cache_clear()
+    forget()
     cards = {path: read_checkpoint(path, code)[0] for path in _files(flattened([checkpoint]))}
     paths = sorted(cards, key=lambda path: cards[path].step or 0)
     first, folder, place = cards[paths[0]], data_folder(data), Path(out).expanduser()

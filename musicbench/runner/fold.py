@@ -86,7 +86,7 @@ class Fold:
                 "Test it on a benchmark with no unseen labels, such as a `@transfer` one."
             )
         data = BenchmarkDataModule(benchmark, datasets, task)
-        return cls(number, card, task, data, checksum(path))
+        return cls(number, card, task, data, checksum(path) + getattr(task.model, "origin", ""))
 
     def prepare(self, quietly: bool) -> list[Any]:
         """Read and decode everything now, so no bad file surfaces after training.

@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from musicbench.audio.decode import AUDIO_SUFFIXES, decode
-from musicbench.encoders.opening import open_encoder
+from musicbench.encoders.opening import forget
+from musicbench.encoders.probe import Probe
 from musicbench.errors import BadFile, Incomplete, InputError, some
 from musicbench.files import PathLike, flattened, walk
 from musicbench.formats.form import PREDICTIONS_TABLE
@@ -60,7 +61,7 @@ def predict(
         Incomplete: Some files could not be decoded. Its `results` holds the others' rows.
     """
     files = _by_id(_audio_files(flattened(audio)))
-    open_encoder.cache_clear()
+    forget()
     card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower(), code)
     task = (task or card.task).lower()
     if module.features:
@@ -72,9 +73,12 @@ def predict(
     folder = Path(out or "predictions").expanduser()
     if folder.is_file() or folder.suffix.lower() in (".csv", ".mid", ".midi", ".beats", ".png"):
         raise InputError(f"--out takes a folder to write into, not a file such as {folder}.")
-    if timeline is None:
+    if isinstance(module.model, Probe) and not module.model.framewise:
+        if timeline:
+            raise InputError("A probe of a whole recording's mean has no --timeline.")
+    elif timeline is None:
         timeline = bool(out or suffix) and "timeline" in TASKS[task].extras
-    extras = _extras(task, timeline=timeline, clicks=clicks)
+    extras = _extras(task, timeline=bool(timeline), clicks=clicks)
     suffixes = [each for extra in extras for each in extra.suffixes] + ([suffix] if suffix else [])
     table = [folder / PREDICTIONS_TABLE] if (out or extras) and not suffix else []
     outputs = [folder / f"{item}{each}" for item in files for each in suffixes] + table

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,7 +33,7 @@ def fit_probe(task: Task, data: BenchmarkDataModule) -> dict[str, Any]:
     torch.manual_seed(task.settings.seed)
     rows, states = zip(*(_trained_heads if task.descends else _fitted)(task, data), strict=True)
     scores = [_validated(task, state, data) for state in states]
-    best = int(np.argmax([task.merit(score) for score in scores]))
+    best = max(range(len(rows)), key=lambda i: (task.merit(scores[i]), -rows[i].get("loss", 0)))
     task.load_state_dict(states[best])
     say(f"  layer {rows[best]['layer']}: validation {task.primary} {scores[best]:.3f}")
     by_layer = [row | {"score": score} for row, score in zip(rows, scores, strict=True)]
@@ -67,9 +66,9 @@ def _trained_heads(task: Task, data: BenchmarkDataModule) -> Candidates:
     kind = RandomFrames if probe.framewise else Clips
     training, validation = kind(task, data.subset("train")), kind(task, data.subset("validation"))
     if probe.standardises:
-        features = torch.cat([each.flatten(0, -3) for each, _ in training.fixed()])
-        probe.mean.copy_(features.mean(dim=0))
-        probe.deviation.copy_(features.std(dim=0, correction=0).clamp(min=1e-6))
+        deviation, mean = torch.std_mean(training.sample().flatten(0, -3), dim=0, correction=0)
+        probe.mean.copy_(mean)
+        probe.deviation.copy_(deviation.where(deviation > 1e-6, 1))
     best, losses, epochs = _descend(task, training, list(validation.fixed()))
     found = []
     for row, rate in enumerate(losses.argmin(dim=1).tolist()):
@@ -85,6 +84,7 @@ def _trained_heads(task: Task, data: BenchmarkDataModule) -> Candidates:
             "layer": MIXED if is_mixed else probe.layers[row],
             "lr": float(f"{task.settings.lr * probe.rate_factors[rate]:.3g}"),
             "epoch": int(epochs[row, rate]),
+            "loss": min(losses[row, rate].item(), 1e30),
         }
         found.append((facts, deepcopy(task.state_dict())))
     return found
@@ -129,7 +129,7 @@ def _descend(
             totals = [
                 len(y) * torch.stack([loss(each, y) for each in logits(x)]) for x, y in validation
             ]
-        losses = torch.stack(totals).sum(dim=0).view(grid)
+        losses = torch.stack(totals).sum(dim=0).view(grid) / sum(len(y) for _, y in validation)
         better = (losses < lowest) & (factors > 0)
         lowest, epochs = lowest.where(~better, losses), epochs.masked_fill(better, epoch)
         _move(best, list(heads.parameters()), better.float())
@@ -156,13 +156,17 @@ class Clips:
 
     def __init__(self, task: Task, subset: Subset) -> None:
         probe, references = task.model, [item.reference for item in subset.items]
-        keys = (subset.audio[item.id].key for item in subset.items)
-        self.features = torch.stack([probe.cut(probe.store.stored(key, ()), 0) for key in keys])
+        self.features = torch.empty(len(references), *probe.mean.shape)
+        for row, item in zip(self.features, subset.items, strict=True):
+            row.copy_(probe.cut(probe.store.stored(subset.audio[item.id].key, ()), 0))
         self.targets = torch.stack([task.target(reference, 0) for reference in references])
         self.emphasis, self.size = torch.tensor(task.emphasis(references)), task.settings.batch_size
 
     def fixed(self) -> Iterator[Batch]:
         return zip(self.features.split(1024), self.targets.split(1024), strict=True)
+
+    def sample(self) -> Tensor:
+        return self.features
 
     def epoch(self) -> Iterator[Batch]:
         is_even = bool((self.emphasis == 1).all())
@@ -179,6 +183,9 @@ class RandomFrames:
 
     def fixed(self) -> Iterator[Batch]:
         return (self._batch(AT_ONCE) for _ in range(VALIDATION_WINDOWS // AT_ONCE))
+
+    def sample(self) -> Tensor:
+        return self._batch(VALIDATION_WINDOWS)[0]
 
     def epoch(self) -> Iterator[Batch]:
         settings = self.task.settings

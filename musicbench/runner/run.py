@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from musicbench.datamodules.locate import data_folder, datasets_to_test
-from musicbench.encoders.opening import introduce, open_encoder
+from musicbench.encoders.opening import forget, introduce, open_encoder
 from musicbench.errors import InputError, some
 from musicbench.files import PathLike, digest
 from musicbench.progress import say
@@ -122,7 +122,7 @@ def _encoding(
     model: str | None, encoder: Any, remote_code: bool, settings: Mapping[str, Any]
 ) -> tuple[str | None, dict[str, Any]]:
     """The model, and the settings that name its encoder."""
-    open_encoder.cache_clear()
+    forget()
     if {"encoder", "remote_code"} & settings.keys():
         raise InputError("Give the encoder with --encoder, and trust it with --trust-remote-code.")
     if encoder is None:

@@ -1,17 +1,19 @@
 """`musicbench.save`: a checkpoint of a model that the user's own code has trained."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import nn
 
 from musicbench.datamodules.locate import data_folder, datasets_to_test
 from musicbench.datamodules.own import named_benchmark
 from musicbench.errors import InputError
 from musicbench.files import PathLike
-from musicbench.registry import MODELS
-from musicbench.runner.cards import card_for
+from musicbench.registry import MODELS, TASKS
+from musicbench.runner.cards import card_for, check_names
 from musicbench.runner.checkpoint import save_checkpoint
 from musicbench.runner.fold import Fold
 from musicbench.runner.heard import Heard
@@ -43,6 +45,9 @@ def save(
     protocol = named_benchmark(benchmark)
     if len(protocol.folds) > 1:
         raise InputError(f"{protocol.name} has folds, and so needs a model for each. Use `run`.")
+    if TASKS[protocol.task].takes_any_label:
+        raise InputError("A zero-shot model needs its label side too. Train it with `run`.")
+    check_names(settings or {}, [(protocol, name)])
     datasets = datasets_to_test(protocol, data_folder(data))
     fold = Fold.fresh(0, protocol, datasets, card_for(protocol, datasets, name, settings or {}))
     try:
@@ -52,6 +57,7 @@ def save(
         raise InputError(
             f"{code} cannot be rebuilt with these settings and labels: {cause}"
         ) from None
+    _require_same(model, fold.task.model, code)
     splits = (fold.data.subset("train"), fold.data.subset("validation")) if trained_on_it else ()
     heard = Heard.of(*splits) if splits else Heard(itemised=False)
     file = Path(path).expanduser()
@@ -59,3 +65,16 @@ def save(
         fold.card.model_copy(update={"heard": heard, "step": step}), fold.task.state_dict(), file
     )
     return file
+
+
+@torch.no_grad()
+def _require_same(model: nn.Module, rebuilt: Any, code: str) -> None:
+    """A setting that was left out need not change the shape of any weight."""
+    noise = 0.1 * torch.randn(1, rebuilt.window, generator=torch.Generator().manual_seed(0))
+    answers = (each.eval()(noise) for each in (deepcopy(model).cpu().float(), rebuilt))
+    try:
+        torch.testing.assert_close(*answers, atol=1e-4, rtol=1e-4)
+    except (AssertionError, RuntimeError):
+        raise InputError(
+            f"{code} answers otherwise when rebuilt. Give all its `settings`."
+        ) from None

@@ -58,7 +58,10 @@ class Task(LightningModule, ABC):
         self.cpu_windows: int = getattr(model, "cpu_windows", CPU_WINDOWS)
         self.stretches: Sequence[float] = getattr(model, "stretches", ())
         self.register_buffer("threshold", torch.tensor(self.thresholds[0], dtype=torch.float64))
-        self.validation: Any = nn.ModuleList(ScorerMetric(scorer) for _ in self.thresholds)
+        # One process does it all, even inside a user's own distributed training.
+        self.validation: Any = nn.ModuleList(
+            ScorerMetric(scorer, sync_on_compute=False) for _ in self.thresholds
+        )
 
     @classmethod
     def outputs(cls, labels: Sequence[str]) -> int:

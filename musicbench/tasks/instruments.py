@@ -23,7 +23,7 @@ from musicbench.tasks.base import UNKNOWN
 from musicbench.tasks.windowing import ClipTask
 
 THRESHOLDS = {"s1": (0.1, 0.16, 0.2, 0.25, 0.3, 0.4, 0.5), "s2": (0.5,)}
-MOST_ADDED, MIX_DECIBELS = 2, 9
+SOLO_MIX, MOST_ADDED, MIX_DECIBELS = 0.5, 2, 9
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -38,7 +38,7 @@ class Instruments(ClipTask):
         aggregation: Literal["s1", "s2"] = "s2",
         threshold: Share | None = None,
         balance: Literal["none", "sampling", "loss"] = "none",
-        mix: Share = 0.5,
+        mix: Share | None = None,
         effects: bool = True,
     ) -> None:
         self.thresholds = THRESHOLDS[aggregation] if threshold is None else (threshold,)
@@ -54,6 +54,8 @@ class Instruments(ClipTask):
         return torch.tensor([float(n in reference) if n in known else UNKNOWN for n in labels])
 
     def study(self, references: Sequence[Collection[str]]) -> None:
+        if self.mix is None:  # clips that are mixtures already would only get crowded
+            self.mix = SOLO_MIX if all(len(each) == 1 for each in references) else 0
         if self.balance == "loss":
             self.class_weights.copy_(self._presence_and_rarity(references)[1])
 

@@ -143,11 +143,21 @@ def test_other_weights_code_or_preprocessing_get_another_cache(tmp_path):
     assert len(set(keys)) == 6
 
 
+def test_weights_that_hide_outside_a_module_get_another_cache(tmp_path):
+    code = FUNCTION.replace("return audio", "return SCALE * audio") + "SCALE = 1\n"
+    name = f"{write(tmp_path / 'mine.py', code)}:loudness"
+    keys = []
+    for scale in (1, 1.00001):
+        opened(name).network.__globals__["SCALE"] = scale
+        keys.append(opened(name).key)
+    assert keys[0] != keys[1]
+
+
 def test_an_edit_to_a_helper_module_gets_another_cache(tmp_path):
-    helper = write(tmp_path / "helper_of_mine.py", "def scale(x):\n    return x\n")
+    helper = write(tmp_path / "helper_of_mine.py", "scale = 1\n")
     mine = write(tmp_path / "mine.py", "from helper_of_mine import scale\n" + FUNCTION)
     before = Store(opened(f"{mine}:loudness")).folder
-    write(helper, "def scale(x):\n    return x if len(x) < 10**6 else -x\n")
+    write(helper, "scale = 2\n")
     assert Store(opened(f"{mine}:loudness")).folder != before
 
 
@@ -207,6 +217,8 @@ def test_remote_code_runs_only_when_asked_for(tmp_path):
             "it gave dict",
         ),
         (XARES.replace("keepdim=True))", "keepdim=True)).mT"), "gave 1 frames of 10 ms"),
+        (tiny_models.MEL_ENCODER.replace(".mT", ""), "last axis grows with the audio"),
+        (XARES.replace("self.dropout(", "torch.nn.functional.dropout("), "two answers"),
     ],
 )
 def test_a_faulty_encoder_gets_a_plain_message(tmp_path, code, message):

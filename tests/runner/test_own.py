@@ -13,6 +13,7 @@ from musicbench.datamodules.locate import datasets_to_test
 from musicbench.datamodules.own import named_benchmark
 from musicbench.datamodules.splits import select
 from musicbench.errors import InputError
+from musicbench.formats.ids import match_files
 from musicbench.formats.tables import read_table
 from musicbench.user_code import load_code
 from tests.helpers import BRIEF, TINY, cli, save, sine, write
@@ -77,6 +78,21 @@ def test_a_users_model_trains_and_its_checkpoint_runs_no_code_until_it_is_named(
     moved = f"{shutil.move(tmp_path / 'net.py', tmp_path / 'moved.py')}:Net"
     [again] = musicbench.eval("genre/gtzan", data=generated, checkpoint=result.folder, code=moved)
     assert again.metrics == result.metrics
+    other = write(tmp_path / "other.py", NET.replace("class Net", "class Other"))
+    with pytest.raises(InputError, match=r"not of .*Other"):
+        musicbench.eval(
+            "genre/gtzan", data=generated, checkpoint=result.folder, code=f"{other}:Other"
+        )
+
+
+def test_an_ordinary_constructor_is_taken_as_it_is(generated, tmp_path):
+    signature = "outputs=10, bands=20, act=torch.nn.ReLU, sizes=(1, 2)"
+    path = write(tmp_path / "net.py", NET.replace("outputs, bands: int = 20", signature))
+    first, again = (
+        musicbench.run("genre/gtzan", data=generated, model=f"{path}:Net", settings=TINY)
+        for _ in range(2)
+    )
+    assert first == again
 
 
 @pytest.mark.parametrize(
@@ -137,6 +153,12 @@ def test_a_model_that_was_trained_elsewhere_is_saved_and_tested(generated, net, 
     options = {"benchmark": "genre/gtzan", "data": generated}
     with pytest.raises(InputError, match="cannot be rebuilt with these settings"):
         musicbench.save(model, "a.ckpt", **options)
+    with pytest.raises(InputError, match="Did you mean 'bands'"):
+        musicbench.save(model, "a.ckpt", settings={"band": 40}, **options)
+    changed = load_code(net)(10)
+    changed.linear.register_forward_hook(lambda layer, given, answer: -answer)
+    with pytest.raises(InputError, match="answers otherwise when rebuilt"):
+        musicbench.save(changed, "a.ckpt", **options)
     code = f"{type(model).__module__}:Net"
     for known in (False, True):
         path = musicbench.save(
@@ -191,7 +213,7 @@ def test_a_table_as_people_save_it_gives_the_clean_ones_benchmark(rows, tmp_path
         [f.partition("/")[2].removesuffix(".flac"), label.title(), g, words[s]]
         for f, label, g, s in reversed(rows)
     ]
-    assert splits(messy, "\ufeffMy tones\n\nFile Name,Genre,Group,Split", separator=";") == clean
+    assert splits(messy, "\ufeffMy tones\n\nFile Name,Genre,Artist,Subset", separator=";") == clean
 
 
 @pytest.mark.parametrize(
@@ -221,6 +243,44 @@ def test_a_table_as_people_save_it_gives_the_clean_ones_benchmark(rows, tmp_path
 def test_a_faulty_definition_is_refused_with_its_cause(rows, tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         musicbench.run(own(tmp_path, **change(rows)))
+
+
+def test_rows_find_their_own_audio_or_none():
+    files = ["rock/01.wav", "Low/00.wav", "high/00.wav", "x.wav", "x.flac", "deep/007.mp3"]
+    names = {
+        "jazz/01.wav": [],
+        "low\\00.WAV": ["Low/00.wav"],
+        "/home/me/clips/high/00.wav": ["high/00.wav"],
+        "00": ["Low/00.wav", "high/00.wav"],
+        "x.flac": ["x.flac"],
+        "7": ["deep/007.mp3"],
+    }
+    assert match_files(list(names), files) == list(names.values())
+
+
+def test_a_users_own_split_is_whole_and_says_if_it_leaks(rows, net, tmp_path):
+    rows = [
+        [str(900 + i), f, n, g.upper() if i > 20 else g, "test" if i > 20 else "train"]
+        for i, (f, n, g) in enumerate(rows)
+    ]
+    [result] = musicbench.run(
+        own(tmp_path, rows, "id,file,label,group,split"), model=net, settings=TINY
+    )
+    assert (result.items, result.caveats, result.shared_groups) == (9, ["leaky split"], 9)
+
+
+def test_an_own_zero_shot_benchmark_trains_on_no_clip_of_an_unseen_label(rows, tmp_path):
+    toml, options = (
+        TOML.replace("genre", "zero-shot"),
+        {"model": "mel-ridge", "settings": {"words": "random"}},
+    )
+    rows = [row[:2] for row in rows]
+    with pytest.raises(InputError, match="nothing to train on"):
+        musicbench.run(own(tmp_path, rows, "file,label", toml), **options)
+    [result] = musicbench.run(
+        own(tmp_path, rows, "file,label", toml + 'unseen = ["High"]'), **options
+    )
+    assert result.class_counts["train"] == {"low": 7, "middle": 7} and "high" in result.class_sizes
 
 
 def test_a_missing_file_is_named_and_makes_the_result_partial(rows, net, tmp_path):

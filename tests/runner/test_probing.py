@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -172,8 +174,22 @@ def test_the_callback_leaves_the_users_training_as_it_would_have_been(generated,
         return module.encoder.gain.item(), module.encoder.training, torch.rand(()).item()
 
     callback = musicbench.BenchmarkCallback(
-        "genre/gtzan", encoder=lambda module: module.encoder, data=generated, settings=FEW
+        "genre/gtzan",
+        encoder=lambda module: module.encoder,
+        data=generated,
+        settings=FEW,
+        name="training",
     )
     assert train(callback) == train()
     assert [each.system for each in callback.results] == ["training-step-2", "training-step-4"]
     assert [row["key"] for row in musicbench.cache.list()] == ["audio"]
+
+
+def test_a_checkpoint_refuses_an_encoder_whose_answers_have_changed(generated, mine):
+    [result] = musicbench.run("genre/gtzan", data=generated, encoder=mine, settings=FEW)
+    options = {"data": generated, "checkpoint": result.folder, "code": mine}
+    write(Path(mine), tiny_models.MEL_ENCODER + "# a comment\n")
+    assert musicbench.eval("genre/gtzan", **options)[0].metrics == result.metrics
+    write(Path(mine), tiny_models.MEL_ENCODER.replace(".mT", ".mT.flip(2)"))
+    with pytest.raises(InputError, match="other weights or code"):
+        musicbench.eval("genre/gtzan", **options)

@@ -64,6 +64,13 @@ def test_a_mixture_is_labelled_with_exactly_what_sounds_in_it():
     assert set(targets.sum(dim=1).tolist()) == {1, 2, 3}
 
 
+def test_only_solos_are_mixed_unless_it_is_asked_for():
+    tasks = build(), build(), build(mix=0.2)
+    for task, references in zip(tasks, ([("a",)], [("a", "b")], [("a", "b")]), strict=True):
+        task.study(references)
+    assert [task.mix for task in tasks] == [0.5, 0, 0.2]
+
+
 def test_a_mixture_cannot_deny_what_one_part_leaves_unknown():
     _, targets = build(mix=1).blend(torch.ones(2, 8), torch.tensor([[1.0, 0, 0], [-1, -1, 0]]))
     assert targets.tolist() == [[1, -1, 0]] * 2
