@@ -82,14 +82,9 @@ class Job:
                 for n, part in enumerate(parts)
             ]
             for fold in folds:
-                same = (
-                    self.benchmark.name,
-                    len(folds),
-                    fold.number,
-                    fold.task.sample_rate,
-                    fold.task.features,
-                )
-                fold.data.share(self.subsets.setdefault(same, ({}, {})))
+                items, task = (self.benchmark.name, len(folds), fold.number), fold.task
+                read = self.subsets.setdefault((items, task.sample_rate, task.features), ({}, {}))
+                fold.data.share(read)
             return folds
         parts = parts if model_entry(self.card.model).trains else [self.benchmark]
         return [Fold.fresh(n, part, self.datasets, self.card) for n, part in enumerate(parts)]

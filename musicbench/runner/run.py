@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
+from musicbench.benchmark import Benchmark
 from musicbench.datamodules.locate import data_folder, datasets_to_test
+from musicbench.encoders.base import Encoder
 from musicbench.encoders.opening import forget, introduce, open_encoder
 from musicbench.errors import InputError, some
 from musicbench.files import PathLike, digest
@@ -66,74 +68,84 @@ def run(
         raise InputError(
             "Name benchmarks, tasks or suites, or else give --all. See `musicbench list`."
         )
+    changes, folder = dict(settings or {}), data_folder(data)
     model = model if not model or ":" in model else model.lower()
-    model, chosen = _encoding(model, encoder, trust_remote_code, settings or {})
+    model, opened = _encoding(model, encoder, trust_remote_code, changes)
     entry = model_entry(model) if model else None
     tasks, trains = (entry.tasks, entry.trains) if entry else (tuple(TASKS), True)
-    folder, changes = data_folder(data), dict(settings or {})
-    plan, jobs = make_plan(targets, folder, tasks, trains), []
-    framed = [
-        b
-        for b in plan.benchmarks
-        if issubclass(classes_of(b.task, model or TASKS[b.task].default_model)[0], FrameTask)
+    plan = make_plan(targets, folder, tasks, trains)
+    benchmarks = _servable(plan.benchmarks, opened) if opened else plan.benchmarks
+    models = [model or each.model or TASKS[each.task].default_model for each in benchmarks]
+    check_names(changes, list(zip(benchmarks, models, strict=True)))
+
+    naming = {"encoder": opened.name, "remote_code": trust_remote_code} if opened else {}
+    sources = [plan.datasets_of(b) if trains else datasets_to_test(b, folder) for b in benchmarks]
+    work = list(zip(benchmarks, sources, strict=True))
+    cards = [
+        card_for(*each, m, changes | naming, quick) for each, m in zip(work, models, strict=True)
     ]
-    if chosen and framed and len(framed) < len(plan.benchmarks):
-        opened = open_encoder(chosen["encoder"], changes.get("weights"), trust_remote_code)
-        if len(opened.sample.times) < 2:
-            say(f"{opened.name} gives no frames, so {some(b.name for b in framed)} cannot run.")
-            plan, framed = (
-                replace(plan, benchmarks=[b for b in plan.benchmarks if b not in framed]),
-                [],
-            )
-    models = [model or each.model or TASKS[each.task].default_model for each in plan.benchmarks]
-    check_names(changes, list(zip(plan.benchmarks, models, strict=True)))
-    cards, sources = [], []
-    for benchmark, own in zip(plan.benchmarks, models, strict=True):
-        datasets = plan.datasets_of(benchmark) if trains else datasets_to_test(benchmark, folder)
-        cards.append(card_for(benchmark, datasets, own, changes | chosen, quick))
-        sources.append(datasets)
     if name is None:
         changed = {key: x for card in cards for key, x in card.settings.items() if key in changes}
-        name = _default_name(model, chosen.get("encoder"), changed, quick)
-    for benchmark, datasets, card in zip(plan.benchmarks, sources, cards, strict=True):
-        request = {"model": card.model, "quick": quick, **card.settings}
-        request |= versions(card, benchmark)
+        name = _default_name(model, opened.name if opened else None, changed, quick)
+    framed = {each.family for b, datasets in work if _labels_frames(b) for each in datasets}
+    jobs = []
+    for (benchmark, datasets), card in zip(work, cards, strict=True):
+        request = {
+            "model": card.model,
+            "quick": quick,
+            **card.settings,
+            **versions(card, benchmark),
+        }
         slot = Slot(Path(out).expanduser(), name, benchmark.name, request, force)
-        families = {each.family for each in datasets}
-        shares = any(d.family in families for b in framed for d in plan.datasets_of(b))
-        jobs.append(Job(benchmark, datasets, card, slot, keeps_frames=shares))
+        keeps_frames = any(each.family in framed for each in datasets)
+        jobs.append(Job(benchmark, datasets, card, slot, keeps_frames=keeps_frames))
 
     every = with_degraded(jobs, degrade)
     plan.report_absent()
-    say(f"Running on {engine.device_name()}, into {Path(out, str(name))}:", "bold")
+    say(f"Running on {engine.device_name()}, into {Path(out, name)}:", "bold")
     for job in jobs:
-        training, folds = job.card.training, len(job.benchmark.folds)
-        work = [job.card.model]
-        if model_entry(job.card.model).trains:
-            task, network = classes_of(job.card.task, job.card.model)
-            if task.descends and getattr(network, "budgeted", True):
-                work.append(f"{training.epochs} x {training.epoch_steps} steps")
-            work += [f"{folds} folds"] * (folds > 1)
-        say(f"  {job.benchmark.name}: {', '.join(work)}")
+        say(f"  {job.benchmark.name}: {_in_brief(job)}")
     return execute_all(every, wandb_project)
+
+
+def _labels_frames(benchmark: Benchmark) -> bool:
+    return issubclass(resolve_name(TASKS[benchmark.task].module), FrameTask)
+
+
+def _servable(benchmarks: list[Benchmark], encoder: Encoder) -> list[Benchmark]:
+    """If none is, all are tried, so that the first says why it cannot run."""
+    framed = [each.name for each in benchmarks if _labels_frames(each)]
+    if len(encoder.sample.times) > 1 or len(framed) in (0, len(benchmarks)):
+        return benchmarks
+    say(f"{encoder.name} gives no frames, so {some(framed)} cannot run.")
+    return [each for each in benchmarks if each.name not in framed]
+
+
+def _in_brief(job: Job) -> str:
+    card, folds = job.card, len(job.benchmark.folds)
+    if not model_entry(card.model).trains:
+        return card.model
+    (task, network), parts = classes_of(card.task, card.model), [card.model]
+    if task.descends and getattr(network, "budgeted", True):
+        parts.append(f"{card.training.epochs} x {card.training.epoch_steps} steps")
+    return ", ".join(parts + [f"{folds} folds"] * (folds > 1))
 
 
 def _encoding(
     model: str | None, encoder: Any, remote_code: bool, settings: Mapping[str, Any]
-) -> tuple[str | None, dict[str, Any]]:
-    """The model, and the settings that name its encoder."""
+) -> tuple[str | None, Encoder | None]:
+    """The model, and its encoder."""
     forget()
     if {"encoder", "remote_code"} & settings.keys():
         raise InputError("Give the encoder with --encoder, and trust it with --trust-remote-code.")
     if encoder is None:
         if model in ON_ENCODERS:
             raise InputError(f"{model} needs an --encoder.")
-        return model, {}
+        return model, None
     if model not in (None, *ON_ENCODERS):
         raise InputError(f"With --encoder, --model is one of {', '.join(ON_ENCODERS)}.")
     name = str(encoder) if isinstance(encoder, str | Path) else introduce(encoder)
-    open_encoder(name, settings.get("weights"), remote_code).sample  # noqa: B018 - fail at once
-    return model or ON_ENCODERS[0], {"encoder": name, "remote_code": remote_code}
+    return model or ON_ENCODERS[0], open_encoder(name, settings.get("weights"), remote_code)
 
 
 def _default_name(

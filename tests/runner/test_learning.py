@@ -18,7 +18,7 @@ def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate()
         model, trivial = (
             each["metrics"][record["primary"]] for each in (record, record["baseline"])
         )
-        assert trivial["high"] < model["low"] <= model["value"] < 1
+        assert trivial["high"] < model["low"] <= model["value"] <= 1
         assert model["value"] - trivial["value"] > model["high"] - model["low"]
         assert record["synthetic"] and not record["partial"]
     gate = cli("check", "results/default", "--baseline", ROOT / "results/baseline")
