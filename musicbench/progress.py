@@ -34,11 +34,19 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[T], U], inputs: Sequence[T], description: str) -> list[U]:
+def in_threads(
+    work: Callable[[T], U], inputs: Sequence[T], description: str, threads: int | None = None
+) -> list[U]:
     """Map `work` over `inputs` under a progress bar. Decoders and NumPy release the GIL."""
-    pool = ThreadPoolExecutor(min(usable_cores(), 16))
+    pool = ThreadPoolExecutor(threads or min(usable_cores(), 16))
     try:
         with progress_bar() as bar:
-            return list(bar.track(pool.map(work, inputs), len(inputs), description=description))
+            return list(
+                bar.track(
+                    (map if threads == 1 else pool.map)(work, inputs),
+                    len(inputs),
+                    description=description,
+                )
+            )
     finally:
         pool.shutdown(cancel_futures=True)

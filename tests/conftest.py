@@ -69,6 +69,7 @@ def generated(tmp_path_factory):
 def all_generated(generated, tmp_path_factory):
     """The same, with the further datasets that few tests need."""
     data = shutil.copytree(generated, tmp_path_factory.mktemp("all") / "data")
+    releases.irmas_stand_in(data)
     rhythm_releases.write_all(data)
     ensemble_releases.write_all(data)
     tag_releases.write_all(data)

@@ -73,6 +73,12 @@ def irmas(data):
     return home
 
 
+def irmas_stand_in(data):
+    home = irmas(data / "made").rename(data / "irmas-stand-in")
+    (home / "IRMAS-TestingData-Part3/Part3").rename(home / "IRMAS-ValidationData")
+    return home
+
+
 def maestro(data, release="maestro-v3.0.0"):
     home, rows = data / release, []
     for number, split in enumerate(["train"] * 4 + ["validation"] * 2 + ["test"] * 3):

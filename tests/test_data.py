@@ -19,6 +19,7 @@ def test_list_counts_what_is_there(generated):
         "maps": 10,
         "synth": 640,
         "synth-ensemble": 640,
+        "synth-lineups": 640,
     }
 
 

@@ -41,6 +41,7 @@ class Encoder(ABC):
     name: str
     sample_rate: int
     network: Any
+    threadsafe = False
     recipe: Any = None
     """JSON values for all but the weights that decides its output: code, configuration."""
 

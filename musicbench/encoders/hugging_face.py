@@ -24,6 +24,7 @@ class Transformer(Encoder):
         self.sample_rate, self.config = extractor.sampling_rate, model.config
         shape = {k: v for k, v in self.config.to_dict().items() if k != "_name_or_path"}
         is_remote = not type(model).__module__.startswith("transformers.")
+        self.threadsafe = not is_remote
         code = source_hash(type(model)) if is_remote else transformers.__version__
         self.recipe = [str(shape), extractor.to_json_string(), code]
 

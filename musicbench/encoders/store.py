@@ -14,9 +14,10 @@ from musicbench.encoders import base
 from musicbench.errors import InputError
 from musicbench.files import checksum, digest, whole
 from musicbench.models.precision import in_float32
-from musicbench.progress import progress_bar, say
+from musicbench.progress import in_threads, say
 
 SPARE_BYTES = 10**9
+MOST_AT_ONCE = 4  # each takes about a gigabyte
 
 
 class Store:
@@ -52,9 +53,21 @@ class Store:
                 "MUSICBENCH_CACHE."
             )
         say(f"  encoding {amount}")
-        with progress_bar() as bar:
-            for audio in bar.track(lacking, description="  encoding"):
-                self.get(torch.from_numpy(audio.read()), audio.key, layers, device)
+
+        def encode(audio: CachedAudio) -> None:
+            self.get(torch.from_numpy(audio.read()), audio.key, layers, device)
+
+        # On a CPU, files side by side keep the cores busier than one file spread over all of them.
+        threads = torch.get_num_threads()
+        at_once = (
+            min(threads, MOST_AT_ONCE) if self.encoder.threadsafe and device.type == "cpu" else 1
+        )
+        try:
+            torch.set_num_threads(threads // at_once)
+            with in_float32(device):
+                in_threads(encode, lacking, "  encoding", at_once)
+        finally:
+            torch.set_num_threads(threads)
 
     def get(
         self, audio: Tensor, key: str | None, layers: Sequence[int], device: torch.device

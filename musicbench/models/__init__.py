@@ -17,7 +17,7 @@ It may also have
 - `whole_clips = True`, to hear a recording shorter than `window` without padding. Training then
   calls `forward(audio, lengths)`;
 - `training_window`, if it trains on shorter windows than it is tested on;
-- `fit(examples)`, which is given the training recordings' windows and targets before training;
+- `fit(examples)`, which a clip task gives its recordings' windows and targets before training;
 - a constructor argument `framewise`, which is told whether the task labels frames;
 - `windows(audio, starts, key)`, which yields what `forward` is given in place of windows of audio;
 - `features`, the name of values that a dataset ships, to be given those in place of audio;

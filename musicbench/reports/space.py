@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from musicbench.reports.figures import BLUE, GREY, ORANGE, canvas
 
 MOST_LABELS, NEIGHBOURS = 40, 3
-LETTER = 0.021, 0.045  # its width and height, about: a name that would cover another is left out
+LETTER = 0.021, 0.045  # its width and height, about: a label that would cover another is left out
 
 
 @rc_context({"text.parse_math": False})
@@ -58,8 +58,21 @@ def _space(
             lw=0,
             label=f"recording {about}",
         )
+    written: list[int] = []
+    for index in sorted(shown, key=lambda index: colours[index] != ORANGE):
+        place, name = places[index], task.asked[index]
+        gaps = ((abs(place - places[i]), (len(name) + len(task.asked[i])) / 2) for i in written)
+        if all(gap[0] > LETTER[0] * letters or gap[1] > LETTER[1] for gap, letters in gaps):
+            written.append(index)
+            style: Any = {
+                "color": colours[index],
+                "size": "small",
+                "weight": "bold",
+                "ha": "center",
+            }
+            axes.annotate(name, place, (0, 6), textcoords="offset points", **style)
     for colour, about in ((BLUE, "seen label"), (ORANGE, "unseen label")):
-        if own := [index for index in shown if colours[index] == colour]:
+        if own := [index for index in written if colours[index] == colour]:
             axes.scatter(
                 places[own, 0],
                 places[own, 1],
@@ -69,19 +82,6 @@ def _space(
                 edgecolors="white",
                 label=about,
             )
-    written: list[tuple[np.ndarray, int]] = []
-    for index in sorted(shown, key=lambda index: colours[index] != ORANGE):
-        place, name = places[index], task.asked[index]
-        gaps = ((abs(place - other), (len(name) + length) / 2) for other, length in written)
-        if all(gap[0] > LETTER[0] * letters or gap[1] > LETTER[1] for gap, letters in gaps):
-            written.append((place, len(name)))
-            style: Any = {
-                "color": colours[index],
-                "size": "small",
-                "weight": "bold",
-                "ha": "center",
-            }
-            axes.annotate(name, place, (0, 6), textcoords="offset points", **style)
     axes.set(xticks=[], yticks=[], xlabel="the recordings' first two principal components")
     axes.margins(0.1)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)

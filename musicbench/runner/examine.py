@@ -71,7 +71,8 @@ def examine(
         synthetic=dataset.synthetic,
         quick=card.quick,
         system_caveats=task.caveats,
-        trained_on=[*card.heard.datasets, *card.heard.pretrained],
+        trained_on=[*card.heard.datasets, *card.heard.pretrained]
+        or ["nothing"] * card.heard.is_known,
         overlap="yes" if overlaps else "no" if card.heard.is_known else "unknown",
         shared_groups=None if None in shared else max(filter(None, shared), default=0),
         excluded={split: each.excluded for split, each in first.subsets.items() if each.excluded},

@@ -50,8 +50,8 @@ class Fold:
         cls, number: int, benchmark: Benchmark, datasets: Sequence[Dataset], card: Card
     ) -> "Fold":
         unseen, learns = held_out(benchmark, datasets[0]), model_entry(card.model).trains
-        seen = [label for label in card.labels if label not in unseen]
-        task = (card := card.model_copy(update={"labels": seen}) if learns else card).build()
+        card = card.model_copy(update={"labels": [n for n in card.labels if n not in unseen]})
+        task = card.build()
         if learns:
             teacher = benchmark.selections("train")[0][0]
             [dataset] = (each for each in datasets if each.name == teacher)

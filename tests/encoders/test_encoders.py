@@ -236,3 +236,19 @@ def test_each_head_of_a_grid_is_a_plain_network_of_its_own(hidden):
         for depth, (weight, bias) in enumerate(zip(heads.weights, heads.biases, strict=True)):
             inputs = (inputs.relu() if depth else inputs) @ weight[row, 1] + bias[row, 1, 0]
         torch.testing.assert_close(heads(features)[row, 1], inputs)
+
+
+def test_files_that_are_encoded_side_by_side_get_their_own_layers(tmp_path):
+    encoder, threads = opened(tiny_models.wav2vec2(tmp_path / "model")), torch.get_num_threads()
+    files = (save(tmp_path / f"{n}.wav", sine(200 + 90 * n, 1 + n / 4)) for n in range(8))
+    store, audios = Store(encoder), [cache_audio(file, 16_000) for file in files]
+    try:
+        torch.set_num_threads(4)
+        store.fill(audios, [1], CPU)
+        assert torch.get_num_threads() == 4
+    finally:
+        torch.set_num_threads(threads)
+    for audio in audios:
+        alone = store.get(torch.from_numpy(audio.read()), None, [1], CPU)
+        for stored, expected in zip(store.stored(audio.key, [1]), alone, strict=True):
+            np.testing.assert_allclose(stored, expected, atol=1e-5)

@@ -77,7 +77,7 @@ def test_a_run_that_cannot_be_online_is_kept_offline(
 ):
     env = {"WANDB_MODE": None, "WANDB_API_KEY": key, "WANDB_PROJECT": project}
     env["WANDB_BASE_URL"] = f"http://127.0.0.1:{silent_server.getsockname()[1]}"
-    done = cli("run", "genre", "--data", generated, *as_flags(TINY), env=env, timeout=240)
+    done = cli("run", "genre/gtzan", "--data", generated, *as_flags(TINY), env=env, timeout=240)
     assert done.returncode == 0 and warning in done.stderr
     assert len(list(tmp_path.glob("results/wandb/offline-run-*"))) == 1
     assert bool(select.select([silent_server], [], [], 0)[0]) == contacted
@@ -85,6 +85,6 @@ def test_a_run_that_cannot_be_online_is_kept_offline(
 
 def test_a_broken_client_costs_no_result(generated, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "wandb", None)
-    [result] = musicbench.run("genre", data=generated, settings=TINY)
+    [result] = musicbench.run("genre/gtzan", data=generated, settings=TINY)
     assert result.items == 9
     assert "W&B could not start" in capsys.readouterr().err

@@ -70,10 +70,12 @@ def test_the_papers_split_of_irmas_can_be_passed_without_listening(samples, tmp_
 
 def test_real_repeats_have_one_title_in_sturms_index(real_data):
     rows = (line.split(":::") for line in (real_data / "gtzan/index.txt").read_text().splitlines())
-    titles = {row[0].strip()[:-4]: row[1:] for row in rows if len(row) == 3}
+    titles = {row[0].strip()[:-4]: row[1:] for row in rows if len(row) == 3 and row[2].strip()}
     files = sorted(real_data.glob("gtzan/genres*/jazz/jazz.000[3-7]*"))
     pairs = {(files[a].stem, files[b].stem) for a, b in find_repeats(list(map(landmarks, files)))}
     listed = {
-        (a.stem, b.stem) for a, b in combinations(files, 2) if titles[a.stem] == titles[b.stem]
+        (a.stem, b.stem)
+        for a, b in combinations(files, 2)
+        if titles.get(a.stem, a) == titles.get(b.stem, b)
     }
     assert pairs == listed and len(pairs) > 10

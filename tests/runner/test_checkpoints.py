@@ -112,7 +112,7 @@ def test_bad_checkpoints_get_a_plain_message_and_run_no_code(trained, tmp_path):
         "cut": "cannot be read as a musicbench checkpoint",
         "flipped": "damaged",
         "code": "holds code",
-        "bare": "is not a model.ckpt",
+        "bare": "written by neither",
         "named": "Unknown model",
         "future": "newer musicbench",
         "absent": "no such file",

@@ -108,9 +108,8 @@ def test_degraded_results_rank_apart_and_share_the_clean_ones_weights(generated,
 def test_the_further_benchmarks_run_on_their_releases_layouts(all_generated, name):
     [result] = musicbench.run(name, data=all_generated, settings=TINY)
     assert result.items == len(read_table(result.folder / "predictions.csv", ["id"])) > 1
-    assert result.overlap == "no" and not result.excluded.get("test", {}).keys() - {
-        item for item, why in result.excluded.get("test", {}).items() if "annotation" in why
-    }
+    assert result.overlap == "no"
+    assert all("annotation" in why for why in result.excluded.get("test", {}).values())
 
 
 def test_a_degraded_result_never_holds_other_weights_than_its_names(generated):

@@ -52,7 +52,7 @@ def test_models_learn_real_music(real_data, name):
         (
             "zero-shot/synth",
             "choi-siamese",
-            {"epoch_steps": 100, "batch_size": 16, "optimiser": "adamw"},
+            {"epoch_steps": 200, "batch_size": 24, "optimiser": "adamw"},
         ),
         ("tempo/synth", "tempo-cnn", {"epoch_steps": 60, "batch_size": 8, "lr": 1e-3}),
         (

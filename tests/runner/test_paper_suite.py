@@ -9,7 +9,7 @@ import pytest
 
 import musicbench
 from musicbench.errors import InputError
-from musicbench.runner import job
+from musicbench.runner import fold
 from musicbench.runner.checkpoint import load_checkpoint
 from tests.helpers import BRIEF, TINY, as_flags, cli, write
 
@@ -20,9 +20,11 @@ TRAINING_SETS = ["extended-ballroom", "lmd-tempo", "mtg-tempo"]
 def paper(all_generated, tmp_path_factory):
     out, trainings = tmp_path_factory.mktemp("paper"), []
     with pytest.MonkeyPatch.context() as patch:
-        train = job.train
-        patch.setattr(job, "train", lambda *given: trainings.append(given) or train(*given))
-        results = musicbench.run("@paper", data=all_generated, out=out, settings=BRIEF, name="ours")
+        train = fold.train
+        patch.setattr(fold, "train", lambda *given: trainings.append(given) or train(*given))
+        results = musicbench.run(
+            "tempo@paper", data=all_generated, out=out, settings=BRIEF, name="ours"
+        )
     return results, out, len(trainings)
 
 

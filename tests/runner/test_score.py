@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import musicbench
-from musicbench.datamodules.synth.dataset import Synth
+from musicbench.datamodules.synth.dataset import Synth, SynthLineups
 from musicbench.errors import InputError
 from musicbench.formats.tables import write_table
 from musicbench.registry import TASKS
@@ -25,7 +25,7 @@ def values(result):
 
 def write_synth_answers(task, place, blank=()):
     """The test pieces' own labels as predictions, with some left empty."""
-    dataset, form = Synth(), scorer_for(task).form
+    dataset, form = (SynthLineups if task == "zero-shot" else Synth)(), scorer_for(task).form
     scorer = dataset.scorer(task)
     true = {
         name: getattr(track, scorer.annotation)
@@ -57,13 +57,16 @@ def write_synth_answers(task, place, blank=()):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_task_in_both_forms_with_perfect_and_empty_predictions(tmp_path, task):
     perfect = write_synth_answers(task, tmp_path / "perfect")
-    gappy = write_synth_answers(task, tmp_path / "gappy", blank={"synth-480", "synth-485"})
+    blank = {"synth-480", "synth-485"}
+    gappy = write_synth_answers(task, tmp_path / "gappy", blank=blank)
     assert musicbench.score(f"{task}/synth", perfect).score.value == 1
     for target, options in ((f"{task}/synth", {}), (task, {"reference": perfect})):
         result = musicbench.score(target, gappy, name="gappy", **options)
         assert result.baseline.metrics[result.primary].value < 0.9 < result.score.value < 1
         assert np.isfinite([list(dict(each).values()) for each in result.metrics.values()]).all()
-        assert len(list(result.folder.glob("figures/*.png"))) == 1 + (task == "tempo")
+        assert len(list(result.folder.glob("figures/*.png"))) == len(TASKS[task].figures) + (
+            task == "tempo"
+        )
         assert musicbench.score(target, result.folder, **options).metrics == result.metrics
 
 

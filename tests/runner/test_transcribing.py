@@ -5,7 +5,7 @@ import pytest
 
 import musicbench
 from musicbench.errors import InputError
-from musicbench.runner import job
+from musicbench.runner import fold
 from tests import releases
 from tests.helpers import TINY, write
 
@@ -20,7 +20,7 @@ def test_a_bad_reference_is_named_before_training(tmp_path, monkeypatch, piece, 
     contents = {"cut": whole[:-9], "text": b"<html>404</html>", "empty": b""}
     contents["no notes"] = releases.midi_file(tmp_path / "none.mid", []).read_bytes()
     midi.write_bytes(contents[damage])
-    monkeypatch.setattr(job, "train", lambda *given: pytest.fail("training began"))
+    monkeypatch.setattr(fold, "train", lambda *given: pytest.fail("training began"))
     with pytest.raises(InputError, match=midi.name):
         musicbench.run("transcription/maps", data=tmp_path)
 

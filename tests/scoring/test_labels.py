@@ -42,6 +42,7 @@ def test_instruments_equal_scikit_learn_with_any_weights(seed):
         for name, values in zip(("precision", "recall", "f1"), by_label, strict=False):
             expected[f"{name}/{label}"] = values[i]
         expected[f"accuracy/{label}"] = sklearn.accuracy_score(*(x[:, i] for x in pair), **weighted)
+    expected["label_accuracy"] = 1 - sklearn.hamming_loss(*pair, **weighted)
     assert {name: value[0] for name, value in ours.items()} == pytest.approx(expected)
 
 
