@@ -56,7 +56,8 @@ def main(folder: Path) -> None:
     print("| task | work | floor (s) | Python API / floor | command (s) |\n|---|---|---|---|---|")
     for name in ("tempo", "beat", "transcription", "genre"):
         settings = {"epochs": 1, "epoch_steps": STEPS}
-        [result] = musicbench.run(f"{name}/synth", out=folder, settings=settings)
+        model = "mel-cnn" if name == "genre" else None  # `texture-cnn` does more than take steps
+        [result] = musicbench.run(f"{name}/synth", model=model, out=folder, settings=settings)
         checkpoint = result.folder / "model.ckpt"
         floor = seconds(partial(bare_steps, load_checkpoint(checkpoint)[1]), repeats=1)
         ratio = result.provenance["training_seconds"] / floor
