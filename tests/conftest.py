@@ -12,6 +12,11 @@ DATA = os.environ.get("MUSICBENCH_DATA")
 REAL_DATA = Path(DATA).absolute() if DATA else None
 
 
+def pytest_collection_modifyitems(items):
+    """The demo takes a third of all the time. Begun late, it would leave the other workers idle."""
+    items.sort(key=lambda item: not item.name.startswith("test_the_demo_beats"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """No test sees the user's data, cache or W&B account."""

@@ -113,7 +113,7 @@ def test_bad_checkpoints_get_a_plain_message_and_run_no_code(trained, tmp_path):
         "flipped": "damaged",
         "code": "holds code",
         "bare": "written by neither",
-        "named": "Unknown model",
+        "named": "rebuilt by code from outside",
         "future": "newer musicbench",
         "absent": "no such file",
     }
