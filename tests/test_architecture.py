@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from musicbench.benchmark import benchmarks, find_benchmark, published
+from musicbench.benchmark import benchmarks, find_benchmark, published, suites
 from musicbench.datamodules.locate import open_dataset
 from musicbench.files import walk
 from musicbench.registry import DATASETS, MODELS, TASKS
@@ -86,4 +86,5 @@ def test_the_registry_and_the_suites_name_things_that_exist():
         assert benchmark.task in MODELS[benchmark.model or task.default_model].tasks
         scorer = open_dataset(benchmark.dataset, None).scorer(benchmark.task)
         assert benchmark.primary.partition("/")[0] in scorer.headline
+    assert not suites().keys() & TASKS.keys()  # `run instruments` must mean the task
     assert all(find_benchmark(name) for figure in published() for name in figure.beside)

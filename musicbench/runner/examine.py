@@ -75,7 +75,11 @@ def examine(
         or ["nothing"] * card.heard.is_known,
         overlap="yes" if overlaps else "no" if card.heard.is_known else "unknown",
         shared_groups=None if None in shared else max(filter(None, shared), default=0),
-        excluded={split: each.excluded for split, each in first.subsets.items() if each.excluded},
+        excluded={
+            split: each.excluded
+            for split, each in (first.subsets | {"test": test}).items()
+            if each.excluded
+        },
         provenance={**provenance, **measured},
     )
     more = TASKS[benchmark.task].model_figures

@@ -86,7 +86,7 @@ def _expand(target: str, data: Path | None) -> list[Benchmark]:
         raise InputError(f"{target} is no benchmark. Put quotes around a pattern of checkpoints.")
     if target in known or target.endswith(WHOLE_DATASET):
         return [find_benchmark(target)]
-    if target in suites():
+    if target in suites() and target not in TASKS:
         members = suites()[target].benchmarks
         real = [each for each in members if not dataset_class(each.dataset).built_in]
         return real if data and real else members
