@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from mirdata import core
 
-from musicbench.audio.cache import cached_copy
+from musicbench.arrays import cached_copy
 from musicbench.audio.decode import AUDIO_SUFFIXES, decode
 from musicbench.datamodules.download import Remote, install
 from musicbench.errors import BadFile, InputError, unknown
@@ -114,6 +114,10 @@ class Dataset(core.Dataset, ABC):
             remotes=self.remotes,
             license_info=self.licence,
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the place, and scans it for itself."""
+        return type(self), (getattr(self, "source", self.home),)
 
     @property
     def family(self) -> str:

@@ -84,22 +84,31 @@ class BenchmarkDataModule(LightningDataModule):
         task, settings = self.task, self.task.settings
         windows = RandomWindows(self.subset("train"), task, settings.seed)
         first = self.trainer.global_step * settings.batch_size if self.trainer else 0
-        numbers = range(first, first + settings.epoch_steps * settings.batch_size)
+        rank, size = (
+            self._place()
+        )  # the processes split each batch, so it is the same on any number
+        starts = range(
+            first, first + settings.epoch_steps * settings.batch_size, settings.batch_size
+        )
+        batches = [list(range(at + rank, at + settings.batch_size, size)) for at in starts]
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         workers = settings.workers
         if workers is None:  # on a CPU, workers would only take cores from the model
             workers = min(4, usable_cores() - 1) if on_gpu else 0
         return DataLoader(
             windows,
-            settings.batch_size,
-            sampler=numbers,
+            batch_sampler=batches,
             num_workers=workers,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or starting it would disturb the augmentation's draws
         )
 
     def val_dataloader(self) -> DataLoader:
-        return self.recordings("validation")
+        """A process with no item of its own repeats the first, which still counts once."""
+        rank, size = self._place()
+        return self.recordings(
+            "validation", rank * (rank < len(self.subset("validation").items)), size
+        )
 
     def test_dataloader(self) -> DataLoader:
         return self.recordings("test")
@@ -125,9 +134,14 @@ class BenchmarkDataModule(LightningDataModule):
                 f"{f' ({reasons})' if reasons else ''}. To get them: {dataset.how_to_get}"
             )
 
-    def recordings(self, split: Split) -> DataLoader:
+    def recordings(self, split: Split, first: int = 0, step: int = 1) -> DataLoader:
         # No workers: this only copies from the cache, and a long piece would fill shared memory.
-        return DataLoader(Recordings(self.subset(split)), batch_size=None, collate_fn=_unchanged)
+        every = Recordings(self.subset(split))
+        share = range(first, len(every), step)
+        return DataLoader(every, batch_size=None, sampler=share, collate_fn=_unchanged)
+
+    def _place(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
 
 def _unchanged(recording: Any) -> Any:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from musicbench.audio.cache import cached_copy
+from musicbench.arrays import cached_copy
 from musicbench.datamodules.base import Dataset, Entry, by_stem
 from musicbench.datamodules.download import Remote
 from musicbench.errors import BadFile, reading, some

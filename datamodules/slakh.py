@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
-from musicbench.audio.cache import cached_copy
+from musicbench.arrays import cached_copy
 from musicbench.audio.decode import AUDIO_SUFFIXES
 from musicbench.datamodules.base import Dataset, Entry
 from musicbench.datamodules.download import Remote

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
-import soxr
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
@@ -39,8 +38,8 @@ class Recording(NamedTuple):
 class RandomWindows(Dataset[tuple[Tensor, ...]]):
     """An endless supply of (audio, target), with every second of the split equally likely.
 
-    For a model with `stretches`, (audio, target, stretch), with enough audio for any of them.
-    For one with `whole_clips`, (audio, target, length), with every item equally likely.
+    With `stretches` or `slowdowns` the factor follows, and there is enough audio for any of them.
+    With `whole_clips` the length comes last, and every item is equally likely.
     Window `n` depends on `n` and the seed alone, so neither workers nor a restart change a run.
     """
 
@@ -59,18 +58,12 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
         start = int(random.integers(max(0, audio.samples - int(task.training_window / factor)) + 1))
         samples = audio.read(start, math.ceil(task.training_window / min(factors)))
         target = task.target(task.stretched(item.reference, factor), factor * start / rate)
-        if task.stretches:
-            return torch.from_numpy(samples), target, torch.tensor(factor)
-        if factor != 1:
-            samples = soxr.resample(samples, rate, rate * factor, quality="MQ")
-        window = torch.from_numpy(samples[: task.training_window])
-        if task.whole_clips:
-            return (
-                window,
-                target,
-                torch.tensor(min(math.ceil(audio.samples * factor), task.training_window)),
-            )
-        return window, target
+        parts = [torch.from_numpy(samples), target]
+        if task.stretches or task.slowdowns:
+            parts.append(torch.tensor(factor))
+        if task.whole_clips and not task.stretches:
+            parts.append(torch.tensor(min(math.ceil(audio.samples * factor), task.training_window)))
+        return tuple(parts)
 
 
 class Recordings(Dataset[Recording]):

@@ -1,8 +1,8 @@
 """A PyTorch Lightning benchmark suite for music understanding.
 
 Each command is a function of the same name: `run`, `eval`, `predict`, `score`, `compare`, `check`,
-`leaderboard`, `list`, and `data.list`, `data.download`, `data.check`, `data.audit`. They are
-imported on first use, since torch takes seconds to load.
+`leaderboard`, `status`, `list`, and `data.list`, `data.download`, `data.check`, `data.audit`.
+`run --slurm` is `submit`. They are imported on first use, since torch takes seconds to load.
 """
 
 from pkgutil import resolve_name
@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from musicbench import cache, data
     from musicbench.callback import BenchmarkCallback
     from musicbench.catalogue import catalogue as list
+    from musicbench.results.ledger import status
     from musicbench.runner.evaluate import evaluate as eval
     from musicbench.runner.predict import predict
     from musicbench.runner.review import check, compare, leaderboard
     from musicbench.runner.run import run
     from musicbench.runner.saving import save
     from musicbench.runner.score import score
+    from musicbench.runner.slurm import submit
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,6 +39,8 @@ __all__ = [
     "run",
     "save",
     "score",
+    "status",
+    "submit",
 ]
 
 _COMMANDS = {
@@ -52,6 +56,8 @@ _COMMANDS = {
     "predict": "musicbench.runner.predict:predict",
     "run": "musicbench.runner.run:run",
     "score": "musicbench.runner.score:score",
+    "status": "musicbench.results.ledger:status",
+    "submit": "musicbench.runner.slurm:submit",
 }
 
 

@@ -54,6 +54,7 @@ class BenchmarkCallback(Callback):
         self.every_n_epochs, self.settings = every_n_epochs, settings
         self.name = name or f"training-{datetime.now():%Y%m%d-%H%M%S}"
         self.options: dict[str, Any] = {"data": data, "out": out, "force": force}
+        self.options |= {"devices": 1, "strategy": "single_device"}  # the others are training
         self.results: list[Result] = []
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:

@@ -26,7 +26,11 @@ class BadFile(InputError):
         return f"{self.path}: {self.problem}"
 
 
-class DownloadFailed(Exception):
+class Fault(Exception):
+    """The machine failed, not the input. The message names the remedy."""
+
+
+class DownloadFailed(Fault):
     """The server, the connection or the checksum failed."""
 
 

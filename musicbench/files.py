@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from musicbench.errors import BadFile
@@ -64,6 +66,24 @@ def whole(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def exclusively(folder: Path) -> Iterator[None]:
+    """Keep other threads and runs out. The system frees the lock of one that dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "._lock").acquire(poll_interval=0.01):
+        yield
+
+
+def is_locked(lock_file: Path) -> bool:
+    if not lock_file.exists() or not os.access(lock_file, os.W_OK):
+        return False
+    try:
+        with FileLock(lock_file, blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
 def write_report(place: PathLike, text: str) -> None:
     path = Path(place).expanduser()
     try:
@@ -92,7 +112,7 @@ def content_hash(path: Path) -> str:
     status = path.stat()
     key = digest(str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     note = cache_folder() / "hashes" / key[:2] / key
-    if not note.exists():
+    if not note.exists() or not re.fullmatch(b"[0-9a-f]{64}", note.read_bytes()):
         with whole(note) as scratch:
             scratch.write_text(checksum(path))
     return note.read_text()

@@ -15,7 +15,18 @@ U = TypeVar("U")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
+_speaker = ""
+
+
+def share_terminal(speaker: str) -> None:
+    """For a process among several: no bars, and each line says whose it is."""
+    global _speaker
+    _speaker = speaker
+
+
 def say(message: str, style: str | None = None) -> None:
+    if _speaker:
+        message = f"{_speaker}: {'started' if message == _speaker else message.strip()}"
     console.print(message, style=style, soft_wrap=True)
 
 
@@ -24,9 +35,8 @@ def warn(message: str) -> None:
 
 
 def progress_bar() -> Progress:
-    return Progress(
-        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-    )
+    is_hidden = bool(_speaker) or not console.is_terminal
+    return Progress(console=console, transient=True, disable=is_hidden, redirect_stdout=False)
 
 
 def usable_cores() -> int:

@@ -3,15 +3,24 @@
 import inspect
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from musicbench.errors import InputError
 
 PLAIN = int, float, str, tuple, list, type(None)
 QUICK_EPOCHS, QUICK_EPOCH_STEPS = 5, 150
 QUICK_HOURS = {"train_hours": 5.0, "validation_hours": 2.0}
+
+
+Precision = Literal["32-true", "bf16-mixed", "16-mixed"]
+
+
+def _spelt_out(precision: Any) -> Any:
+    """Lightning's short names."""
+    short = {"32": "32-true", "bf16": "bf16-mixed", "16": "16-mixed"}
+    return precision and short.get(str(precision).lower(), str(precision).lower())
 
 
 class Training(BaseModel):
@@ -28,6 +37,8 @@ class Training(BaseModel):
     """Which validation figure picks the epoch to test."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better one."""
+    precision: Annotated[Precision | None, BeforeValidator(_spelt_out)] = None
+    """Of the training. By default mixed on a GPU, and 32-true on a CPU."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     train_hours: float | None = Field(default=None, gt=0)
     validation_hours: float | None = Field(default=None, gt=0)

@@ -28,6 +28,7 @@ def isolated(tmp_path_factory):
         patch.setenv("MUSICBENCH_CACHE", str(home / "cache"))
         for name in ("NETRC", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR", "WANDB_CACHE_DIR"):
             patch.setenv(name, str(home / name.lower()))
+        patch.setenv("LOGS_OF_TESTS", str(home))
         patch.setenv("WANDB_MODE", "disabled")
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         yield

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from tests.processes import Command
+
 ROOT = Path(__file__).parent.parent
 BRIEF = {"epochs": 2, "epoch_steps": 20, "batch_size": 4}
 TINY = {"epochs": 1, "epoch_steps": 2, "batch_size": 2}
@@ -23,6 +25,10 @@ COMMAND = [sys.executable, "-m", "musicbench"]
 
 
 def cli(*arguments, env=None, timeout=900):
+    """Commands that load torch are forked, unless they must import something else."""
+    is_usual = not {"PYTHONPATH", "MUSICBENCH_PLUGINS"} & {*(env or ())}
+    if arguments[0] in ("run", "eval", "predict") and is_usual:
+        return Command(*arguments, env=env).finish(timeout)
     return subprocess.run(
         [*COMMAND, *map(str, arguments)],
         env={

@@ -24,8 +24,8 @@ LAYERS = [
     {"audio", "scoring"},
     {"formats", "settings"},
     {"benchmark", "registry"},
-    {"cache", "plugins", "user_code"},
-    {"files", "progress"},
+    {"arrays", "cache", "plugins", "user_code"},
+    {"files", "progress", "stopping"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
@@ -74,6 +74,7 @@ def test_the_commands_on_results_never_import_torch():
         "compare results/a results/a",
         "check results/a --baseline results/a --junit a.xml",
         "leaderboard --html a.html",
+        "status",
     ):
         assert "torch" not in imported_by("-m", "musicbench", *command.split())
 

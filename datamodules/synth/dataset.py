@@ -4,6 +4,7 @@ Labels come straight from the seeded scores. Audio is rendered into the cache wh
 Every piece has a seed of its own, so the splits share none. A fifth are for piano alone.
 """
 
+import io
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,7 +18,7 @@ from musicbench.datamodules.base import Dataset, Entry
 from musicbench.datamodules.synth.compose import STYLES, TAGS, Piece, compose
 from musicbench.datamodules.synth.render import render
 from musicbench.datamodules.synth.sounds import SAMPLE_RATE, TIMBRES
-from musicbench.files import PathLike, cache_folder, whole
+from musicbench.files import PathLike, cache_folder, exclusively, whole
 from musicbench.formats.midi import DRUMS, FAMILIES, FAMILY_SIZE, Notes, as_notes
 from musicbench.progress import in_threads
 
@@ -83,8 +84,12 @@ class Synth(Dataset):
             yield Entry(name, name, {"audio": self.home / f"{name}.wav"}, facts)
 
     def prepare_audio(self) -> None:
-        absent = [entry for entry in self.entries.values() if not entry.files["audio"].exists()]
-        in_threads(_write_audio, absent, "Generating synth")
+        if self._absent():
+            with exclusively(self.home):
+                in_threads(_write_audio, self._absent(), "Generating synth")
+
+    def _absent(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if not entry.files["audio"].exists()]
 
 
 class SynthEnsemble(Synth):
@@ -110,5 +115,7 @@ class SynthLineups(Synth):
 
 
 def _write_audio(entry: Entry) -> None:
+    content = io.BytesIO()  # libsndfile would not say that the disk is full
+    soundfile.write(content, render(entry.facts["score"]), SAMPLE_RATE, "PCM_16", format="WAV")
     with whole(entry.files["audio"]) as scratch:
-        soundfile.write(scratch, render(entry.facts["score"]), SAMPLE_RATE, "PCM_16")
+        scratch.write_bytes(content.getbuffer())

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 
+from musicbench.arrays import cached_array, mapped
 from musicbench.audio.decode import decode
 from musicbench.errors import BadFile
-from musicbench.files import cache_folder, content_hash, digest, whole
+from musicbench.files import content_hash, digest
 
 DECODING = "no seeks, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
-_PARSING = Lock()
+MOST_AT_ONCE = 1 << 28  # samples: the system reads at most 2 GB in one call
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class CachedAudio:
     """A recording that stays on disk until a window of it is asked for."""
 
     entry: Path
+    offset: int  # of its first sample, in bytes
     samples: int
     sample_rate: int
     source_hash: str
@@ -36,16 +37,12 @@ class CachedAudio:
     def read(self, start: int = 0, length: int | None = None) -> np.ndarray:
         """`length` samples from `start`, with zeros past the end. By default, all of them."""
         window = np.zeros(self.samples if length is None else length, dtype=np.float32)
-        # Mapped anew each time: a lasting map would count every page read as this process's memory.
-        part = mapped(self.entry)[start : start + len(window)]
-        window[: len(part)] = part
+        # Read, not mapped: a map would count every page read as this process's memory.
+        with self.entry.open("rb", buffering=0) as stream:
+            stream.seek(self.offset + start * window.itemsize)
+            for first in range(0, present := min(len(window), self.samples - start), MOST_AT_ONCE):
+                stream.readinto(window[first : min(present, first + MOST_AT_ONCE)].data)
         return window
-
-
-def mapped(entry: Path) -> np.ndarray:
-    # NumPy reads the header with `ast`, which in Python 3.11 can fail if two threads are in it.
-    with _PARSING:
-        return np.load(entry, mmap_mode="r")
 
 
 def cache_audio(path: Path, sample_rate: int) -> CachedAudio:
@@ -59,22 +56,7 @@ def cache_samples(
     if not path.is_file():
         raise BadFile(path, "is missing.")
     source_hash = content_hash(path)
-    entry = cached_array("audio", digest(source_hash, sample_rate, method), compute)
-    return CachedAudio(entry, len(mapped(entry)), sample_rate, source_hash)
-
-
-def cached_array(kind: str, key: str, compute: Callable[[], np.ndarray]) -> Path:
-    """The `.npy` file that holds `compute()`. It is written if absent or cut short."""
-    entry = cache_folder() / kind / key[:2] / f"{key}.npy"
-    try:
-        mapped(entry)
-    except (FileNotFoundError, EOFError, ValueError):
-        array = compute()
-        with whole(entry) as scratch:
-            np.save(scratch, array)
-    return entry
-
-
-def cached_copy(kind: str, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    """The same array, in memory."""
-    return np.array(mapped(cached_array(kind, key, compute)))
+    key = digest(source_hash, sample_rate, method)
+    entry = cached_array("audio", key, lambda: np.asarray(compute(), np.float32))
+    samples = mapped(entry)
+    return CachedAudio(entry, samples.offset, len(samples), sample_rate, source_hash)

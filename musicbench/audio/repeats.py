@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from scipy import fft, ndimage
 
-from musicbench.audio.cache import DECODING, cached_copy
+from musicbench.arrays import cached_copy
+from musicbench.audio.cache import DECODING
 from musicbench.audio.decode import decode
 from musicbench.files import content_hash, digest
 

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 import musicbench
-from musicbench.cli import caches, datasets, judging, running
+from musicbench.cli import caches, cluster, datasets, judging, running
 from musicbench.cli.common import BAD_INPUT, FAILED
-from musicbench.errors import DownloadFailed, InputError
+from musicbench.errors import Fault, InputError
 from musicbench.progress import say
+from musicbench.stopping import stop_on_signals
 
 app = typer.Typer(
     help="Benchmarks for music understanding.",
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 app.add_typer(running.app)
 app.add_typer(judging.app)
+app.add_typer(cluster.app)
 app.add_typer(datasets.app, name="data")
 app.add_typer(caches.app, name="cache")
 
@@ -41,8 +43,9 @@ def options(
 
 
 def main() -> None:
+    stop_on_signals()
     try:
         app(prog_name="musicbench")
-    except (InputError, DownloadFailed, OSError) as error:
+    except (InputError, Fault, OSError) as error:
         say(f"Error: {error}", "red")
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

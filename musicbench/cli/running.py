@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from shlex import quote
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import musicbench
+from musicbench.cli import cluster
 from musicbench.cli.common import BAD_INPUT, FAILED, Data, Force, Json, Out, Project, print_json
 from musicbench.errors import Incomplete, InputError
-from musicbench.progress import say
+from musicbench.progress import console, say
 from musicbench.reports import terminal
 from musicbench.reports.paper_tables import paper_tables
 from musicbench.reports.sections import suite_section
@@ -54,30 +56,53 @@ def run(
     out: Out = Path("results"),
     quick: Annotated[bool, Option("--quick", help="Train briefly.")] = False,
     degrade: Degrade = None,
+    seeds: Annotated[int, Option(help="Repeat each benchmark with this many seeds.")] = 1,
     force: Force = False,
     wandb_project: Project = None,
     as_json: Json = False,
+    devices: cluster.Devices = "auto",
+    precision: cluster.Precision = None,
+    strategy: cluster.Strategy = "auto",
+    slurm: cluster.Slurm = False,
+    partition: cluster.Partition = None,
+    gpus: cluster.Gpus = None,
+    time: cluster.Time = None,
+    account: cluster.Account = None,
+    sbatch: cluster.Sbatch = None,
 ) -> None:
     """Train, test the epoch that validation chose, and store the results."""
-    changes = dict(map(_split_setting, settings or []))
-    _finish(
-        lambda: musicbench.run(
-            *targets or [],
-            all=all,
-            data=data,
-            model=model,
-            encoder=encoder,
-            trust_remote_code=trust_remote_code,
-            settings=changes,
-            name=name,
-            out=out,
-            quick=quick,
-            degrade=degrade or (),
-            force=force,
-            wandb_project=wandb_project,
-        ),
-        print_json if as_json else _show_results,
-    )
+    request: dict[str, Any] = {
+        "all": all,
+        "data": data,
+        "model": model,
+        "encoder": encoder,
+        "trust_remote_code": trust_remote_code,
+        "settings": dict(map(_split_setting, settings or [])),
+        "name": name,
+        "out": out,
+        "quick": quick,
+        "degrade": degrade or (),
+        "seeds": seeds,
+        "devices": devices,
+        "precision": precision,
+        "strategy": strategy,
+        "force": force,
+        "wandb_project": wandb_project,
+    }
+    queue = {"partition": partition, "gpus": gpus, "time": time, "account": account}
+    given: dict[str, Any] = {key: value for key, value in queue.items() if value is not None}
+    if sbatch:
+        pairs = (each.partition("=") for each in sbatch)
+        given["sbatch"] = {key: value or True for key, _, value in pairs}
+    if slurm:
+        rows = musicbench.submit(*targets or [], **given, **request)
+        (print_json if as_json else cluster.show_status)(rows)
+        say(f"Follow them with: musicbench status {quote(str(out))}")
+    elif given:
+        raise InputError(f"--{next(iter(given))} needs --slurm. On this machine, use --devices.")
+    else:
+        show = print_json if as_json else _show_results
+        _finish(lambda: musicbench.run(*targets or [], **request), show)
 
 
 @app.command("eval")
@@ -95,6 +120,8 @@ def evaluate(
     force: Force = False,
     wandb_project: Project = None,
     as_json: Json = False,
+    devices: cluster.Devices = "auto",
+    strategy: cluster.Strategy = "auto",
 ) -> None:
     """Test checkpoints, with no training."""
     _finish(
@@ -106,6 +133,8 @@ def evaluate(
             name=name,
             out=out,
             degrade=degrade or (),
+            devices=devices,
+            strategy=strategy,
             force=force,
             wandb_project=wandb_project,
         ),
@@ -167,9 +196,12 @@ def catalogue(as_json: Json = False) -> None:
 def _show_results(results: Sequence[Any]) -> None:
     from musicbench.results.evidence import Evidence  # `list` should not wait for NumPy
     from musicbench.results.pooling import pool_suites
+    from musicbench.results.seeds import join_seeds
 
+    joined = join_seeds(Evidence(each.folder) for each in results)
+    results = [each.result for each in joined]
     terminal.show_results(results, every_metric=len(results) == 1)
-    for table in pool_suites([(each.system, Evidence(each.folder)) for each in results]):
+    for table in pool_suites([(each.result.system, each) for each in joined]):
         print()
         terminal.show_sections([suite_section(table)])
     if tables := paper_tables(results):
@@ -191,8 +223,11 @@ def _finish(
 ) -> None:
     """Show what was done, even if some of it failed."""
     try:
-        show(work())
-    except Incomplete as incomplete:
-        show(incomplete.results)
+        results, incomplete = work(), None
+    except Incomplete as error:
+        results, incomplete = error.results, error
+    if not console.quiet:  # of a team, only the leader speaks
+        show(results)
+    if incomplete:
         say(str(incomplete), "red")
-        raise typer.Exit(code_if_incomplete) from None
+        raise typer.Exit(code_if_incomplete)

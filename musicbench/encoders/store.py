@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from musicbench.audio.cache import CachedAudio, mapped
+from musicbench.arrays import is_sound, mapped, store_array
+from musicbench.audio.cache import CachedAudio
 from musicbench.cache import NAME_FILE, embeddings_folder
 from musicbench.encoders import base
 from musicbench.errors import InputError
-from musicbench.files import checksum, digest, whole
+from musicbench.files import checksum, digest, exclusively, whole
 from musicbench.models.precision import in_float32
 from musicbench.progress import in_threads, say
 
@@ -33,7 +34,7 @@ class Store:
     ) -> None:
         """Encode what is lacking, after saying how much it takes."""
         distinct = {audio.key: audio for audio in audios}
-        lacking = [each for key, each in distinct.items() if self._read(key, layers) is None]
+        lacking = [each for key, each in distinct.items() if not self._has(key, layers)]
         if not lacking:
             return
         sample, size = self.encoder.sample, 0
@@ -73,29 +74,35 @@ class Store:
         self, audio: Tensor, key: str | None, layers: Sequence[int], device: torch.device
     ) -> list[np.ndarray]:
         """The pooled layers, and then each one's frames. Audio without a key is not stored."""
-        if key and (stored := self._read(key, layers)):
-            return stored
-        device = self.encoder.on(device)
-        with torch.no_grad(), in_float32(device):
-            pooled, frames = self.encoder.embed(audio.to(device), layers)
-        arrays = [each.cpu().numpy() for each in (pooled, *frames)]
-        if key:
+        if key and self._has(key, layers):
+            return self.stored(key, layers)
+        if key is None:
+            return self._encode(audio, layers, device)
+        paths = self._paths(key, layers)
+        with exclusively(paths[0].parent):  # of all runs that share the cache, one encodes it
+            if self._has(key, layers):
+                return self.stored(key, layers)
+            arrays = self._encode(audio, layers, device)
             if not (self.folder / NAME_FILE).exists():
                 with whole(self.folder / NAME_FILE) as scratch:
                     scratch.write_text(self.encoder.name, "utf-8")
-            for path, array in zip(self._paths(key, layers), arrays, strict=True):
-                with whole(path) as scratch:
-                    np.save(scratch, array)
+            for path, array in zip(paths, arrays, strict=True):
+                store_array(path, array)
         return arrays
 
     def stored(self, key: str, layers: Sequence[int]) -> list[np.ndarray]:
         return [mapped(path) for path in self._paths(key, layers)]
 
-    def _read(self, key: str, layers: Sequence[int]) -> list[np.ndarray] | None:
-        try:
-            return self.stored(key, layers)
-        except (FileNotFoundError, EOFError, ValueError):  # absent, or cut short
-            return None
+    def _encode(
+        self, audio: Tensor, layers: Sequence[int], device: torch.device
+    ) -> list[np.ndarray]:
+        device = self.encoder.on(device)
+        with torch.no_grad(), in_float32(device):
+            pooled, frames = self.encoder.embed(audio.to(device), layers)
+        return [each.cpu().numpy() for each in (pooled, *frames)]
+
+    def _has(self, key: str, layers: Sequence[int]) -> bool:
+        return all(map(is_sound, self._paths(key, layers)))
 
     def _paths(self, key: str, layers: Sequence[int]) -> list[Path]:
         parts = "pooled", *(f"layer{layer}" for layer in layers)

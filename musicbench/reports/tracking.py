@@ -19,8 +19,16 @@ class Tracker:
     """Online only if a project is named and the user is logged in; otherwise an offline run."""
 
     def __init__(
-        self, out: Path, name: str, benchmark: str, config: Mapping[str, Any], project: str | None
+        self,
+        out: Path,
+        name: str,
+        benchmark: str,
+        config: Mapping[str, Any],
+        project: str | None,
+        run_id: str | None = None,
     ) -> None:
+        """It continues the run of that id, if there is one."""
+        self.id = run_id or uuid4().hex[:12]  # or WANDB_RUN_ID would merge all into one run
         self.run: Any = None
         self.out, self.name, self.benchmark = out, name, benchmark
         self.config, self.project = config, project or os.environ.get("WANDB_PROJECT")
@@ -33,7 +41,7 @@ class Tracker:
 
             mode = wandb.setup().settings.mode
             if self.project and mode == "online":
-                with _guarded("connect, so the run is kept offline"):
+                with _guarded("connect, so the run is kept offline for `wandb sync`"):
                     if wandb.login(prompt=False, verify=False):
                         self.run = self._start("online")
                         say(f"  W&B: {self.run.url}")
@@ -46,19 +54,20 @@ class Tracker:
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         if self.run is not None:
-            with _guarded("finish"):
+            with _guarded("finish; upload the rest with `wandb sync --include-online`"):
                 self.run.finish(exit_code=1 if failure else 0)
 
     def log_epoch(self, row: Mapping[str, float], earlier: int = 0) -> None:
         """`earlier` counts the epochs of the folds before this one."""
         if self.run is not None:
             with _guarded("log an epoch"):
-                self.run.log(dict(row), step=earlier + int(row["epoch"]), commit=True)
+                if (step := earlier + int(row["epoch"])) >= self.run.step:
+                    self.run.log(dict(row), step=step, commit=True)
 
     def log_result(self, result: Result, folder: Path) -> None:
         if self.run is not None:
             with _guarded("log the result"):
-                self.run.tags = [*self.run.tags, *result.caveats]
+                self.run.tags = [*{*self.run.tags, *result.caveats}]
                 self.run.config.update({"fingerprint": result.fingerprint, "items": result.items})
                 self.run.log(_numbers(result) | _media(result, folder))
 
@@ -81,10 +90,11 @@ class Tracker:
             mode=mode,
             dir=self.out,
             project=self.project or OFFLINE_PROJECT,
-            id=uuid4().hex[:12],  # or WANDB_RUN_ID would merge the benchmarks into one run
+            id=self.id,
+            resume="allow" if mode == "online" else None,  # offline parts join by id, when synced
             group=self.name,
             name=f"{self.name}/{self.benchmark}",
-            job_type=self.benchmark.partition("/")[0],
+            job_type=self.config.get("benchmark", self.benchmark).partition("/")[0],
             config={"benchmark": self.benchmark, **self.config},
             reinit="create_new",  # leave the caller's own run alone
             settings=wandb.Settings(

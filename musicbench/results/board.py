@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from musicbench.benchmark import Published, published
 from musicbench.results.evidence import Evidence
 from musicbench.results.pooling import SuiteTable, pool_suites
+from musicbench.results.seeds import join_seeds
 from musicbench.scoring.bootstrap import SIGNIFICANCE, Estimate, p_values
 
 
@@ -75,6 +76,7 @@ class Leaderboard(BaseModel, frozen=True):
 
 def rank_results(results: Sequence[Evidence]) -> Leaderboard:
     grouped = defaultdict(list)
+    results = join_seeds(results)
     named = list(zip(_system_names(results), results, strict=True))
     for name, each in named:
         grouped[each.result.benchmark, each.result.fingerprint].append((name, each))

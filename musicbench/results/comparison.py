@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from musicbench.errors import InputError, some
 from musicbench.results.collection import by_benchmark, require_same_protocol
 from musicbench.results.evidence import Evidence
+from musicbench.results.seeds import Seeds, join_seeds
 from musicbench.scoring.bootstrap import SIGNIFICANCE, p_values
 
 MOST_CHANGES = 10
@@ -62,7 +63,7 @@ class Comparison(BaseModel, frozen=True):
 
 
 def compare_results(a: Sequence[Evidence], b: Sequence[Evidence]) -> list[Comparison]:
-    sides = [_one_each(by_benchmark(side)) for side in (a, b)]
+    sides = [_one_each(by_benchmark(join_seeds(side, across_names=True))) for side in (a, b)]
     shared = [name for name in sides[0] if name in sides[1]]
     if not shared:
         raise InputError(
@@ -91,6 +92,8 @@ def notes_on(sides: Mapping[str, Evidence]) -> list[str]:
     """What a reader must know before taking a difference between these at face value."""
     results = {side: each.result for side, each in sides.items()}
     notes = [f"{side}: {', '.join(each.caveats)}" for side, each in results.items() if each.caveats]
+    if sum(isinstance(each, Seeds) for each in sides.values()) == 1:
+        notes.append("the luck of the side with one seed is not counted")
     if len({each.audio_hash for each in results.values()} - {None}) > 1:
         notes.append("they heard different copies of the audio")
     return notes

@@ -3,20 +3,21 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from musicbench.benchmark import degraded_name
 from musicbench.errors import BadFile, InputError, some
-from musicbench.files import digest, walk
+from musicbench.files import digest, is_locked, walk, whole
 from musicbench.progress import say
 from musicbench.results.record import RECORD_FILE, Result
 
+SEED_FOLDER = re.compile(r"seed-\d+")
 # Any text that is one ordinary folder name.
 NAME = re.compile(r"[^./\\\s][^/\\\x00-\x1f]{0,119}(?<! )")
 WANDB_FOLDER, HISTORY_FILE, STEPS_FOLDER = "wandb", "history.csv", "checkpoints"
@@ -24,6 +25,13 @@ OUR_FILES = {
     *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npz", "figures"),
     *("predictions.csv", "predictions", HISTORY_FILE, "model.ckpt", STEPS_FOLDER),
 }
+
+
+UNFINISHED = ".unfinished"
+
+
+def lock_file(out: Path, key: str) -> Path:
+    return out / UNFINISHED / f"{key}.lock"
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Slot:
     request: dict[str, Any]
     """Everything but the data that decides the result: model, settings, versions."""
     force: bool
+    further_seed: int | None = None
+    """The seeds after the first lie in `<out>/<name>/seed-<seed>`."""
+    _found: int | None = field(init=False, default=None)
+    """When the result was written that was here at first. That is the one to `force` out."""
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name) or self.name.lower() == WANDB_FOLDER:
@@ -43,17 +55,30 @@ class Slot:
                 f"{self.name!r} cannot name a result, since it also names a folder: use up to 120 "
                 f"characters, with no slash and no dot or space in front, and not '{WANDB_FOLDER}'."
             )
+        object.__setattr__(self, "_found", self._written())
 
     @property
     def folder(self) -> Path:
-        return self.out / self.name / self.benchmark
+        seed = "" if self.further_seed is None else f"seed-{self.further_seed}"
+        return self.out / self.name / seed / self.benchmark
+
+    @property
+    def key(self) -> str:
+        return digest(self.name, self.benchmark, self.further_seed)
 
     def finished(self, data_hash: str | None = None) -> Result | None:
         """The result of this very work, if it is here. Refuses to go on if anything else is.
 
         Without `data_hash` only the request is compared, which needs no data read.
         """
-        if self.force or not walk(self.folder):
+        if self.force:  # a requeued job must not replace its own result
+            with suppress(InputError):
+                return None if self._written() == self._found else self._stored(data_hash)
+            return None
+        return self._stored(data_hash)
+
+    def _stored(self, data_hash: str | None) -> Result | None:
+        if not walk(self.folder):
             return None
         try:
             result = Result.load(self.folder)
@@ -83,51 +108,62 @@ class Slot:
         names = (record.parent.name for record in self.folder.parent.glob(f"*/{RECORD_FILE}"))
         return sorted(name.removeprefix(start) for name in names if name.startswith(start))
 
+    def is_busy(self) -> bool:
+        return is_locked(lock_file(self.out, self.key))
+
+    @contextmanager
+    def claimed(self) -> Iterator[bool]:
+        """Hold the lock if it is free, and say whether it was."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._lock().acquire(blocking=False))
+                is_ours = True
+            except Timeout:
+                is_ours = False
+            yield is_ours
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out of this slot."""
-        try:
-            self._unfinished.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.out}: {error.strerror}. Change --out."
-            ) from None
-        lock = FileLock(self._unfinished / f"{digest(self.name, self.benchmark)}.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            say(f"Waiting for another run that is writing {self.folder}")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+        with self.claimed() as is_ours:
+            if not is_ours:
+                say(f"Waiting for another run that is writing {self.folder}")
+            with self._lock():
+                self._finish_replacing()
+                yield
 
     def workspace(self, data_hash: str) -> Path:
-        """A folder to work in. Only the same work finds it again, to resume."""
-        folder = self._unfinished / digest(self.name, self.benchmark, self.request, data_hash)
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        """Where this work is done. Only the same work finds it again, to resume."""
+        return self.out / UNFINISHED / digest(self.key, self.request, data_hash)
+
+    def run_id(self, data_hash: str) -> str:
+        """For W&B. It lasts as long as the workspace, so a resumed run continues its own."""
+        file = self.workspace(data_hash) / "run-id"
+        if not file.exists():
+            with whole(file) as scratch:
+                scratch.write_text(uuid4().hex[:12])
+        return file.read_text()
 
     @contextmanager
-    def staging(self, data_hash: str) -> Iterator[Path]:
+    def staging(self, data_hash: str, keep_workspace: bool = False) -> Iterator[Path]:
         """An empty folder to fill. It becomes the result if all goes well."""
-        workspace = self.workspace(data_hash)
-        staged = workspace / "result"
+        staged = self.workspace(data_hash) / "result"
         shutil.rmtree(staged, ignore_errors=True)
-        staged.mkdir()
+        staged.mkdir(parents=True)
         yield staged
-        replaced = self._unfinished / f"replaced-{uuid4().hex}"
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if self.folder.exists():
-            shutil.move(self.folder, replaced)
+            shutil.move(self.folder, self._replaced)
         shutil.move(staged, self.folder)
-        if replaced.exists():  # the old result goes last, and whatever the user added to it stays
-            for entry in replaced.iterdir():
-                if re.sub(r"\.fold\d+", "", entry.name) not in OUR_FILES:
-                    shutil.move(entry, self.folder / entry.name)
-            shutil.rmtree(replaced)
-        shutil.rmtree(workspace)
+        self._finish_replacing()
+        if not keep_workspace:
+            self.clear_workspace(data_hash)
+
+    def clear_workspace(self, data_hash: str) -> None:
+        """In one step, or a kill could leave half of it to resume from."""
+        spent = self.out / UNFINISHED / f"{self.key}.spent"
+        shutil.rmtree(spent, ignore_errors=True)
+        shutil.rmtree(self.workspace(data_hash).rename(spent))
 
     def spare(self, *inputs: Path) -> None:
         """Refuse to store a result over the very files that it is made from."""
@@ -138,8 +174,32 @@ class Slot:
                 )
 
     @property
-    def _unfinished(self) -> Path:
-        return self.out / ".unfinished"
+    def _replaced(self) -> Path:
+        return self.out / UNFINISHED / f"{self.key}.replaced"
+
+    def _finish_replacing(self) -> None:
+        """The old result goes last, even after a kill, and what the user added to it stays."""
+        if self._replaced.exists() and not self.folder.exists():
+            shutil.move(self._replaced, self.folder)
+        elif self._replaced.exists():
+            for entry in self._replaced.iterdir():
+                if re.sub(r"\.fold\d+", "", entry.name) not in OUR_FILES:
+                    shutil.move(entry, self.folder / entry.name)
+            shutil.rmtree(self._replaced)
+
+    def _lock(self) -> BaseFileLock:
+        file = lock_file(self.out, self.key).absolute()
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.out}: {error.strerror}. Change --out."
+            ) from None
+        return FileLock(file, is_singleton=True)  # so that its holder may take it again
+
+    def _written(self) -> int | None:
+        record = self.folder / RECORD_FILE
+        return record.stat().st_mtime_ns if record.is_file() else None
 
     def _occupied(self, by: str) -> InputError:
         return InputError(

@@ -16,7 +16,9 @@ from musicbench.results.record import Result
 from musicbench.results.store import Slot
 from musicbench.runner.cards import versions
 from musicbench.runner.checkpoint import checkpoint_file, read_checkpoint
-from musicbench.runner.job import Job, execute_all, with_degraded
+from musicbench.runner.execute import execute_all
+from musicbench.runner.hardware import Devices, Hardware
+from musicbench.runner.job import Job, with_degraded
 from musicbench.runner.plan import make_plan
 from musicbench.runner.sweep import plot_steps
 
@@ -29,6 +31,8 @@ def evaluate(
     name: str | None = None,
     out: PathLike = "results",
     degrade: str | Sequence[str] = (),
+    devices: Devices = "auto",
+    strategy: str = "auto",
     force: bool = False,
     wandb_project: str | None = None,
 ) -> list[Result]:
@@ -46,6 +50,7 @@ def evaluate(
     if not targets:
         raise InputError("Name a benchmark to evaluate on. See `musicbench list`.")
     forget()
+    hardware = Hardware(devices, strategy)
     cards = {path: read_checkpoint(path, code)[0] for path in _files(flattened([checkpoint]))}
     paths = sorted(cards, key=lambda path: cards[path].step or 0)
     first, folder, place = cards[paths[0]], data_folder(data), Path(out).expanduser()
@@ -77,7 +82,7 @@ def evaluate(
     plan.report_absent()
     series = name or f"{first.model.rpartition(':')[2]}-{digest(list(map(checksum, paths)))[:8]}"
     plot = partial(plot_steps, out=place, name=series, wandb_project=wandb_project)
-    return execute_all(jobs, wandb_project, plot if len(paths) > 1 else None)
+    return execute_all(jobs, hardware, wandb_project, plot if len(paths) > 1 else None)
 
 
 def _files(given: Sequence[PathLike]) -> list[Path]:

@@ -1,11 +1,12 @@
 """Testing a checkpoint, as it is on disk, and filling a result's folder."""
 
 import time
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.module import BenchmarkDataModule
@@ -20,36 +21,30 @@ from musicbench.reports.figures import draw_figures
 from musicbench.results.assess import Exam, environment
 from musicbench.results.record import Result
 from musicbench.runner import engine
-from musicbench.runner.checkpoint import Card, load_checkpoint
+from musicbench.runner.fold import Fold
 from musicbench.scoring.scorer import Scorer
-from musicbench.tasks.base import Task
 
 
 def examine(
     benchmark: Benchmark,
-    folds: Mapping[Path, BenchmarkDataModule],
+    folds: Sequence[Fold],
     folder: Path,
     system: str,
     provenance: Mapping[str, Any],
-    code: str | None,
 ) -> None:
-    """`folds` holds each checkpoint, with the data whose test items it answers for."""
-    first = next(iter(folds.values()))
+    """Each fold answers for its own test items."""
+    first = folds[0].data
     whole = first if len(folds) == 1 else BenchmarkDataModule(benchmark, first.datasets, first.task)
     dataset, test = whole.dataset, whole.subset("test")
     others = whole.annotated("train").items, whole.annotated("validation").items
     exam = Exam.of(benchmark, scorer_of(benchmark, dataset), test.items, *others)
     say(f"  testing on {len(test.items)} items")
-    sittings = [
-        _sit(checkpoint, data, exam.scorer.labels, code) for checkpoint, data in folds.items()
-    ]
-    card, task = sittings[0].card, sittings[0].task
+    sittings, speeds = zip(*(_sit(fold, exam.scorer.labels) for fold in folds), strict=True)
+    card, task = folds[0].card, folds[0].task
     weights = (weight for each in (task, *borrowed_by(task)) for weight in each.parameters())
     measured = {
         # A probe is tested from stored embeddings, so its time says nothing of its speed.
-        "times_real_time": None
-        if hasattr(task.model, "store")
-        else float(f"{median(each.speed for each in sittings):.3g}"),
+        "times_real_time": None if folds[0].is_probe else float(f"{median(speeds):.3g}"),
         "device": engine.device_name(),
         "parameters": sum(weight.numel() for weight in weights),
         "step": card.step,
@@ -57,10 +52,10 @@ def examine(
         **environment("torch", "lightning", "soundfile", "soxr"),
     }
 
-    answers = exam.scorer.joined([each.answers for each in sittings])
+    answers = exam.scorer.joined(sittings)
     predictions = _as_stored(answers, exam.scorer, folder)
     overlaps = benchmark.retests and card.heard.twins_in(test)
-    shared = [each.shared_groups for each in sittings]
+    shared = [each.card.heard.shared_groups(each.data.subset("test")) for each in folds]
     result = Result(
         **exam.assess(predictions, folder),
         system=system,
@@ -88,24 +83,14 @@ def examine(
     result.save(folder)
 
 
-class Sitting(NamedTuple):
-    card: Card
-    task: Task
-    answers: dict[str, Any]
-    speed: float
-    shared_groups: int | None
-
-
-def _sit(
-    checkpoint: Path, data: BenchmarkDataModule, labels: Sequence[str], code: str | None
-) -> Sitting:
-    (card, task), test = load_checkpoint(checkpoint, data.benchmark.task, code), data.subset("test")
-    task.ask(labels)
-    with engine.quiet_trainer() as trainer:
-        started = time.monotonic()
-        answers: Any = trainer.predict(task, datamodule=data)
-        speed = sum(audio.seconds for audio in test.audio.values()) / (time.monotonic() - started)
-    return Sitting(card, task, dict(answers), speed, card.heard.shared_groups(test))
+def _sit(fold: Fold, labels: Sequence[str]) -> tuple[dict[str, Any], float]:
+    """Its predictions, and the seconds of audio that one device heard in a second."""
+    test, started = fold.data.subset("test"), time.monotonic()
+    shares = fold.shared("answer_share", labels)
+    seconds = (time.monotonic() - started) * len(shares)
+    answers = ChainMap(*shares)
+    heard = sum(audio.seconds for audio in test.audio.values())
+    return {item.id: answers[item.id] for item in test.items}, heard / seconds
 
 
 def _as_stored(predictions: Mapping[str, Any], scorer: Scorer, folder: Path) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """One model's part in a benchmark. Most benchmarks have one fold."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from musicbench.progress import say
 from musicbench.registry import model_entry
 from musicbench.reports.tracking import Tracker
 from musicbench.results.store import HISTORY_FILE, STEPS_FOLDER
-from musicbench.runner import engine
+from musicbench.runner import engine, team
 from musicbench.runner.checkpoint import (
     CHECKPOINT_FILE,
     Card,
@@ -31,7 +31,7 @@ from musicbench.runner.checkpoint import (
     save_checkpoint,
 )
 from musicbench.runner.heard import Heard
-from musicbench.runner.train import train
+from musicbench.runner.train import Keeper, train
 from musicbench.tasks.base import Task
 
 
@@ -43,12 +43,15 @@ class Fold:
     data: BenchmarkDataModule
     origin: str
     """A hash of the checkpoint or the side information that it starts from."""
+    recipe: Callable[[], "Fold"]
+    """Makes this fold again, in another process of a team."""
     learns: bool = False
 
     @classmethod
     def fresh(
         cls, number: int, benchmark: Benchmark, datasets: Sequence[Dataset], card: Card
     ) -> "Fold":
+        recipe = partial(cls.fresh, number, benchmark, datasets, card)
         unseen, learns = held_out(benchmark, datasets[0]), model_entry(card.model).trains
         card = card.model_copy(update={"labels": [n for n in card.labels if n not in unseen]})
         task = card.build()
@@ -57,14 +60,8 @@ class Fold:
             [dataset] = (each for each in datasets if each.name == teacher)
             task.meet(dataset, datasets[0].scorer(benchmark.task).labels)
         data = BenchmarkDataModule(benchmark, datasets, task)
-        return cls(
-            number,
-            card.of(task),
-            task,
-            data,
-            task.origin() + getattr(task.model, "origin", ""),
-            learns,
-        )
+        origin = task.origin() + getattr(task.model, "origin", "")
+        return cls(number, card.of(task), task, data, origin, recipe, learns)
 
     @classmethod
     def stored(
@@ -86,7 +83,29 @@ class Fold:
                 "Test it on a benchmark with no unseen labels, such as a `@transfer` one."
             )
         data = BenchmarkDataModule(benchmark, datasets, task)
-        return cls(number, card, task, data, checksum(path) + getattr(task.model, "origin", ""))
+        origin = checksum(path) + getattr(task.model, "origin", "")
+        recipe = partial(cls.stored, number, benchmark, datasets, path, code)
+        return cls(number, card, task, data, origin, recipe)
+
+    def as_stored(self, path: Path, code: str | None) -> "Fold":
+        """With the weights that it saved there: what is tested is what is kept."""
+        benchmark, datasets = self.data.benchmark, self.data.datasets
+        card, task = load_checkpoint(path, benchmark.task, code)
+        recipe = partial(Fold.stored, self.number, benchmark, datasets, path, code)
+        return replace(self, card=card, task=task, recipe=recipe, learns=False)
+
+    @property
+    def splits(self) -> Sequence[Split]:
+        return SPLITS if self.learns else ["test"]
+
+    @property
+    def is_probe(self) -> bool:
+        return isinstance(self.task.model, Probe)
+
+    def shared(self, method: str, *arguments: Any) -> list[Any]:
+        """What that method returns in each process of the team, which each does its share."""
+        own = partial(getattr(self, method), *arguments)
+        return team.together(own, partial(_bound, self.recipe, method, arguments))
 
     def prepare(self, quietly: bool) -> list[Any]:
         """Read and decode everything now, so no bad file surfaces after training.
@@ -94,8 +113,7 @@ class Fold:
         Returns what the fold starts from, to hash.
         """
         data, scorer = self.data, self.task.scorer
-        splits: Sequence[Split] = SPLITS if self.learns else ["test"]
-        for split in splits:
+        for split in self.splits:
             subset = data.subset(split)
             minutes = sum(audio.seconds for audio in subset.audio.values()) / 60
             line = f"  {split}: {len(subset.items)} items, {minutes:.0f} min"
@@ -109,16 +127,22 @@ class Fold:
             self.card = self.card.model_copy(update={"heard": heard})
         if not data.benchmark.retests:
             self.card.heard.refuse_to_test(data.benchmark.name, data.subset("test"))
-        subsets = map(data.subset, splits)
+        subsets = map(data.subset, self.splits)
         hashes = [(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets]
         return [self.origin, self.card.heard.pretrained, hashes]
 
     def encode(self, keeps_frames: bool) -> None:
         """With `keeps_frames`, also for a later task, so that each file is encoded only once."""
-        if isinstance(probe := self.task.model, Probe):
-            audios = (audio for each in self.data.subsets.values() for audio in each.audio.values())
-            layers = probe.frame_layers if keeps_frames else probe.needed
-            probe.store.fill(audios, layers, torch.device(engine.device()))
+        if self.is_probe:
+            self.shared("encode_share", keeps_frames)
+
+    def encode_share(self, keeps_frames: bool) -> None:
+        audios = [
+            audio for split in self.splits for audio in self.data.subset(split).audio.values()
+        ]
+        probe, share = self.task.model, audios[team.rank() :: team.size()]
+        layers = probe.frame_layers if keeps_frames else probe.needed
+        probe.store.fill(share, layers, torch.device(engine.device()))
 
     def lesson(self) -> list[Any]:
         """All that decides the trained weights, but for the code."""
@@ -137,10 +161,36 @@ class Fold:
             card = self.card.model_copy(update={"step": step})
             save_checkpoint(card, self.task.state_dict(), of_fold(path, self.number))
 
-        kept = train(self.task, self.data if self.learns else None, resume_file, log, save)
+        kept = Keeper(self.task, resume_file, log, save)
+        if self.learns:
+            train(self.data, kept, partial(_data_of, self.recipe))
         save(kept.best_epoch * self.card.training.epoch_steps or None, folder / CHECKPOINT_FILE)
         if (workspace / STEPS_FOLDER).exists():
             shutil.copytree(workspace / STEPS_FOLDER, folder / STEPS_FOLDER, dirs_exist_ok=True)
         if kept.history:
             write_table(of_fold(folder / HISTORY_FILE, self.number), kept.history)
         return kept.provenance
+
+    def answer_share(self, labels: Sequence[str]) -> dict[str, Any]:
+        """The predictions for this process's test items. No item is in two shares."""
+        self.task.ask(labels)
+        recordings = self.data.recordings("test", team.rank(), team.size())
+        if not len(recordings):
+            return {}
+        with engine.quiet_trainer() as trainer:
+            answers: Any = trainer.predict(self.task, recordings)
+        return dict(answers)
+
+
+def _prepared(recipe: Callable[[], Fold]) -> Fold:
+    fold = recipe()
+    fold.prepare(quietly=True)
+    return fold
+
+
+def _data_of(recipe: Callable[[], Fold]) -> BenchmarkDataModule:
+    return _prepared(recipe).data
+
+
+def _bound(recipe: Callable[[], Fold], method: str, arguments: Sequence[Any]) -> Callable[[], Any]:
+    return partial(getattr(_prepared(recipe), method), *arguments)

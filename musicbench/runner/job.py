@@ -1,7 +1,8 @@
 """One system on one benchmark, from its data to its result folder."""
 
 import shutil
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,18 @@ from typing import Any
 from musicbench.audio.degrade import degradations
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
-from musicbench.errors import Incomplete, InputError
+from musicbench.encoders.opening import LIVE
+from musicbench.errors import InputError
 from musicbench.files import digest, flattened
-from musicbench.progress import console, say
+from musicbench.progress import say
 from musicbench.registry import model_entry
 from musicbench.reports.tracking import Tracker
+from musicbench.results import ledger
 from musicbench.results.record import Result
 from musicbench.results.store import HISTORY_FILE, Slot
 from musicbench.runner.checkpoint import CHECKPOINT_FILE, Card, classes_of, of_fold
 from musicbench.runner.examine import examine
 from musicbench.runner.fold import Fold
-from musicbench.runner.sweep import plot_sweeps
 from musicbench.runner.train import TRAINING_FACTS
 
 
@@ -36,8 +38,22 @@ class Job:
     subsets: dict[Any, Any] = field(default_factory=dict)
     """Test items that are already read. Jobs that test checkpoints may share it."""
 
-    def label(self, benchmark: str, with_system: bool) -> str:
-        return f"{self.slot.name} on {benchmark}" if with_system else benchmark
+    @property
+    def is_portable(self) -> bool:
+        """Whether another process can build its model."""
+        return not (self.card.code or "").startswith((LIVE, "__main__:"))
+
+    @property
+    def size(self) -> int:
+        """Its training windows, by which the large ones start first."""
+        training = self.card.training
+        windows = training.epochs * training.epoch_steps * training.batch_size
+        return 0 if self.checkpoint else windows * len(self.benchmark.folds)
+
+    @property
+    def most_devices(self) -> int:
+        """Batch normalisation and mixing need two windows on each."""
+        return sys.maxsize if self.checkpoint else max(1, self.card.training.batch_size // 2)
 
     def degraded(self, degradation: str) -> "Job":
         """The job that tests this one's weights on worse audio."""
@@ -46,30 +62,49 @@ class Job:
         slot = replace(self.slot, benchmark=benchmark.name)
         return replace(self, benchmark=benchmark, slot=slot, checkpoint=weights, keeps_frames=False)
 
+    def data_hash(self, folds: Sequence[Fold] = ()) -> str:
+        return digest([fold.prepare(quietly=fold.number > 0) for fold in folds or self._folds()])
+
+    def fill_caches(self) -> None:
+        for fold in self._folds():
+            fold.prepare(quietly=fold.number > 0)
+            fold.encode(self.keeps_frames)
+
     def execute(self, wandb_project: str | None, earlier: Sequence[Result]) -> Result:
+        """The caller holds the slot's lock."""
+        ledger.note(self.slot, "running")
         slot, folds = self.slot, self._folds()
-        data_hash = digest([fold.prepare(quietly=fold.number > 0) for fold in folds])
-        with slot.locked():
-            if finished := slot.finished(data_hash):
-                say("  already done with these settings and data")
-                return finished
+        data_hash = self.data_hash(folds)
+        if result := slot.finished(data_hash):
+            say("  already done with these settings and data")
+            if not slot.workspace(data_hash).exists():  # or it was killed before W&B had it
+                return result
+        else:
             for fold in folds:
                 fold.encode(self.keeps_frames)
-            with Tracker(
-                slot.out, slot.name, slot.benchmark, slot.request, wandb_project
-            ) as tracker:
-                with slot.staging(data_hash) as staged:
-                    provenance = {"request": slot.request, "data_hash": data_hash}
-                    if not self.checkpoint:
-                        workspace = slot.workspace(data_hash)
-                        provenance |= self._train(folds, staged, workspace, tracker, earlier)
-                    weights = self.checkpoint or staged / CHECKPOINT_FILE
-                    tested = {of_fold(weights, fold.number): fold.data for fold in folds}
-                    examine(self.benchmark, tested, staged, slot.name, provenance, self.card.code)
-                result = Result.load(slot.folder)
-                say(f"  stored in {slot.folder}")
-                tracker.log_result(result, slot.folder)
+        run = slot.folder.relative_to(slot.out / slot.name).as_posix()
+        config = {"benchmark": slot.benchmark, **slot.request}
+        with Tracker(
+            slot.out, slot.name, run, config, wandb_project, slot.run_id(data_hash)
+        ) as tracker:
+            result = result or self._produce(folds, data_hash, tracker, earlier)
+            tracker.log_result(result, slot.folder)
+        slot.clear_workspace(data_hash)
         return result
+
+    def _produce(
+        self, folds: Sequence[Fold], data_hash: str, tracker: Tracker, earlier: Sequence[Result]
+    ) -> Result:
+        slot = self.slot
+        provenance = {"request": slot.request, "data_hash": data_hash}
+        with slot.staging(data_hash, keep_workspace=True) as staged:
+            if not self.checkpoint:
+                workspace, weights = slot.workspace(data_hash), staged / CHECKPOINT_FILE
+                provenance |= self._train(folds, staged, workspace, tracker, earlier)
+                folds = [f.as_stored(of_fold(weights, f.number), self.card.code) for f in folds]
+            examine(self.benchmark, folds, staged, slot.name, provenance)
+        say(f"  stored in {slot.folder}")
+        return Result.load(slot.folder)
 
     def _folds(self) -> list[Fold]:
         """A model that does not train, or a checkpoint without its other folds', does them all."""
@@ -140,37 +175,3 @@ def with_degraded(jobs: Sequence[Job], degrade: str | Sequence[str]) -> list[Job
     for job in every:
         job.slot.finished()
     return every
-
-
-def execute_all(
-    jobs: Sequence[Job],
-    wandb_project: str | None,
-    on_finish: Callable[[list[Result]], None] | None = None,
-) -> list[Result]:
-    """Run every job, even after one fails. Raises `Incomplete` at the end if any did."""
-    results: list[Result] = []
-    failures: dict[str, Exception] = {}
-    several = len({job.slot.name for job in jobs}) > 1
-    for number, job in enumerate(jobs, start=1):
-        say(f"[{number}/{len(jobs)}] {job.label(job.benchmark.name, several)}", "bold")
-        try:
-            if job.label(job.benchmark.clean_name, several) in failures:
-                raise InputError("The clean benchmark failed, so it has no weights to test.")
-            results.append(job.execute(wandb_project, results))
-        except KeyboardInterrupt:
-            say("Stopped. Repeat the command to resume.")
-            raise
-        except Exception as error:
-            if len(jobs) == 1 and isinstance(error, InputError):
-                raise
-            if not isinstance(error, InputError | OSError | FloatingPointError):
-                console.print_exception()
-            if number < len(jobs):
-                say(f"  failed: {error}", "red")
-            failures[job.label(job.benchmark.name, several)] = error
-    plot_sweeps(results, wandb_project)
-    if on_finish:
-        on_finish(results)
-    if failures:
-        raise Incomplete(results, failures)
-    return results

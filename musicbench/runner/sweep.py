@@ -17,15 +17,20 @@ from musicbench.results.record import Result
 PANELS_ACROSS = 3
 
 
-def plot_sweeps(results: Sequence[Result], wandb_project: str | None) -> None:
+def plot_sweeps(results: Sequence[Result], out: Path, wandb_project: str | None) -> None:
     """Add it to each clean result that has degraded ones beside it."""
     for clean in results:
-        worse = [r for r in results if r.benchmark == degraded_name(clean.benchmark, r.degradation)]
+        beside = (
+            r
+            for r in results
+            if r.folder and clean.folder and r.folder.parent == clean.folder.parent
+        )
+        worse = [r for r in beside if r.benchmark == degraded_name(clean.benchmark, r.degradation)]
         if worse and clean.folder:
             picture: Path = clean.folder / "figures" / "degradation.png"
             save_figure(_curves(clean, worse), clean, picture)
             say(f"{clean.primary} against severity: {picture}")
-            out, run = clean.folder.parents[2], degraded_name(clean.benchmark, "degradations")
+            run = degraded_name(clean.benchmark, "degradations")
             with Tracker(out, clean.system, run, {}, wandb_project) as tracker:
                 tracker.log_picture(picture)
 

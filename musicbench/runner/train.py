@@ -2,8 +2,11 @@
 
 import math
 import time
+import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +16,20 @@ from rich.progress import Progress
 
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.encoders.probe import Probe
+from musicbench.errors import BadFile, InputError, reading
 from musicbench.files import whole
-from musicbench.progress import progress_bar, say
-from musicbench.runner import engine
+from musicbench.progress import progress_bar, say, warn
+from musicbench.runner import engine, team
 from musicbench.runner.probing import fit_probe
 from musicbench.tasks.base import Task
 
-TRAINING_FACTS = ("chosen_epoch", "training_seconds", "training_precision", "probe")
+TRAINING_FACTS = (
+    "chosen_epoch",
+    "training_seconds",
+    "training_precision",
+    "training_devices",
+    "probe",
+)
 
 Log = Callable[[Mapping[str, float]], None]
 Save = Callable[[int], None]
@@ -40,8 +50,9 @@ class Keeper(Callback):
 
     @property
     def provenance(self) -> dict[str, Any]:
-        precision = engine.training_precision() if self.history else "32-true"
-        facts = self.best_epoch, round(self.seconds, 1), precision, self.probe
+        precision = engine.training_precision(self.task.settings.precision)
+        how = (precision, team.size()) if self.history else ("32-true", 1)
+        facts = self.best_epoch, round(self.seconds, 1), *how, self.probe
         return {
             name: fact for name, fact in zip(TRAINING_FACTS, facts, strict=True) if fact is not None
         }
@@ -55,7 +66,9 @@ class Keeper(Callback):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row = {name: float(value) for name, value in sorted(trainer.callback_metrics.items())}
         if not math.isfinite(row["train/loss"]):
-            raise FloatingPointError("The training loss is NaN or infinite. Try a lower lr.")
+            raise FloatingPointError(
+                "The training loss is NaN or infinite. Try a lower lr, or --precision 32."
+            )
         self.history.append({"epoch": len(self.history) + 1, **row})
         self.seconds += time.monotonic() - self.epoch_started
         primary = f"validation/{self.task.primary}"
@@ -65,7 +78,8 @@ class Keeper(Callback):
         if len(self.history) % (self.task.settings.save_every or math.inf) == 0:
             self.save(trainer.global_step)
         self.log_epoch(self.history[-1])
-        with whole(self.resume_file) as scratch:
+        # Every process must ask, and only the first writes.
+        with whole(self.resume_file) if trainer.is_global_zero else nullcontext("") as scratch:
             trainer.save_checkpoint(scratch, weights_only=False)
         say(
             f"  epoch {len(self.history)}/{trainer.max_epochs}: loss {row['train/loss']:.3f}, "
@@ -105,39 +119,62 @@ class Bar(Callback):
 
 
 def train(
-    task: Task, data: BenchmarkDataModule | None, resume_file: Path, log: Log, save: Save
-) -> Keeper:
-    """Leaves the task with the weights to test. Without data, those are the ones it came with."""
-    keeper = Keeper(task, resume_file, log, save)
-    if data is None:
-        return keeper
+    data: BenchmarkDataModule, keeper: Keeper, remake: Callable[[], BenchmarkDataModule]
+) -> None:
+    """Leaves the keeper's task with the weights to test. `remake` is for other processes."""
+    task = keeper.task
     if isinstance(task.model, Probe):
         started = time.monotonic()
         keeper.probe = fit_probe(task.eval().to(engine.device()), data)
         keeper.seconds = time.monotonic() - started
         task.cpu()
-        return keeper
+        return
     if task.descends:
-        _descend(task, data, keeper)
+        if task.settings.batch_size < team.size():
+            raise InputError(f"{team.size()} processes need a `batch_size` of at least as many.")
+        _drop_if_damaged(keeper.resume_file)
+        theirs = partial(_following, remake, keeper.resume_file)
+        team.together(partial(_descend, data, keeper), theirs, in_step=True)
         task.load_state_dict(keeper.best_weights)
     started = time.monotonic()
     task.eval().to(engine.device()).conclude(data.recordings("train"))
     keeper.seconds += time.monotonic() - started
     task.cpu()
-    return keeper
 
 
-def _descend(task: Task, data: BenchmarkDataModule, keeper: Keeper) -> None:
-    settings, progress = task.settings, progress_bar()
+def _drop_if_damaged(resume_file: Path) -> None:
+    if resume_file.exists():
+        try:
+            with reading(resume_file, "a checkpoint"), zipfile.ZipFile(resume_file) as archive:
+                if archive.testzip():  # torch would load a flipped bit without a word
+                    raise BadFile(resume_file, "fails its checksum.")
+        except BadFile as fault:
+            warn(f"{fault} It is damaged, so the training starts again. Check that disk.")
+            resume_file.unlink()
+
+
+def _following(remake: Callable[[], BenchmarkDataModule], resume_file: Path) -> Callable[[], None]:
+    data: Any = remake()
+    return partial(_descend, data, Keeper(data.task, resume_file, _ignore, _ignore))
+
+
+def _ignore(news: object) -> None:
+    pass
+
+
+def _descend(data: BenchmarkDataModule, keeper: Keeper) -> None:
+    task, settings, progress = keeper.task, keeper.task.settings, progress_bar()
     with (
         progress,
         engine.quiet_trainer(
+            keeper,
+            Bar(progress, settings.epochs * settings.epoch_steps),
+            as_team=True,
             max_epochs=settings.epochs,
-            precision=engine.training_precision(),
+            precision=engine.training_precision(settings.precision),
             gradient_clip_val=settings.clip_norm,
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
-            callbacks=[keeper, Bar(progress, settings.epochs * settings.epoch_steps)],
         ) as trainer,
     ):
         resume_from = keeper.resume_file if keeper.resume_file.exists() else None

@@ -1,9 +1,39 @@
 """Augmentations of a batch of audio `[batch, samples]`. Each window gets its own draw."""
 
+import math
+from functools import cache
+
 import torch
+from scipy.fft import next_fast_len
 from torch import Tensor
 
 from musicbench.models.frontends import level
+
+
+def slow(audio: Tensor, factors: Tensor, length: int) -> Tensor:
+    """The first `length` samples of each row, played so as to last its factor times as long."""
+    slowed, listed = audio.new_empty(len(audio), length), factors.tolist()
+    for factor in set(listed):
+        rows = [row for row, each in enumerate(listed) if each == factor]
+        if factor == 1:
+            slowed[rows] = audio[rows, :length]
+            continue
+        before, after = _transform_sizes(length, factor)
+        spectrum = torch.fft.rfft(audio[rows], before, norm="forward")
+        slowed[rows] = torch.fft.irfft(spectrum, after, norm="forward")[:, :length]
+    return slowed
+
+
+@cache
+def _transform_sizes(length: int, factor: float) -> tuple[int, int]:
+    """Two sizes that transform quickly, in so nearly that ratio that the end is 8 samples off."""
+    after = length + 256  # the transform joins the two ends, and they ring
+    for _ in range(200):
+        after = next_fast_len(after + 1)
+        before = next_fast_len(math.ceil(after / factor * (1 - 8 / length)))
+        if abs(after / before / factor - 1) <= 8 / length and after < 1.5 * length + 512:
+            return before, after
+    return round((length + 256) / factor), length + 256
 
 
 def add_noise(audio: Tensor, snr_db: tuple[float, float]) -> Tensor:

@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -17,11 +19,13 @@ from musicbench.metrics import ScorerMetric
 from musicbench.models.precision import in_float32
 from musicbench.scoring.scorer import Scorer
 from musicbench.settings import Training
+from musicbench.tasks.augment import slow
 
 SILENCE = 1e-4  # a peak of -80 dB: the dither of 16-bit audio is below it
 BACKGROUND = 1e-3  # 60 dB under a recording's peak lies its hiss, which holds no events
 CPU_WINDOWS, GPU_WINDOWS = 8, 64  # at once, in inference
 WARM_UP = 0.1  # of all steps
+NOT_FINITE = "The model's output is NaN or infinite. Try a lower lr, or --precision 32."
 UNKNOWN = -1  # a target that the reference does not give, and that the loss leaves out
 
 
@@ -58,7 +62,8 @@ class Task(LightningModule, ABC):
         self.cpu_windows: int = getattr(model, "cpu_windows", CPU_WINDOWS)
         self.stretches: Sequence[float] = getattr(model, "stretches", ())
         self.register_buffer("threshold", torch.tensor(self.thresholds[0], dtype=torch.float64))
-        # One process does it all, even inside a user's own distributed training.
+        self._losses: dict[str, float] = {}
+        # Gathered only when our own Trainer is distributed, not a user's that is around it.
         self.validation: Any = nn.ModuleList(
             ScorerMetric(scorer, sync_on_compute=False) for _ in self.thresholds
         )
@@ -155,13 +160,24 @@ class Task(LightningModule, ABC):
         starts = self.windows_on(audio)
         return self._activation(self.logits_at(audio, starts, key), audio, starts)
 
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int = 0) -> Any:
+        """Slow the training windows, now that they are on the device."""
+        if isinstance(batch, Recording) or self.stretches or not self.slowdowns:
+            return batch
+        audio, targets, factors, *lengths = batch
+        return slow(audio, factors, self.training_window), targets, *lengths
+
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
         audio, targets, *stretches_or_lengths = batch
         audio, targets = self.blend(audio, targets)
         logits = self.hear(self.augment(audio), *stretches_or_lengths).float()
         loss = self.loss(logits, targets)
         for name, value in {"loss": loss, **self.batch_scores(logits.detach(), targets)}.items():
-            self.log(f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1)
+            self.log(
+                f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1, sync_dist=True
+            )
+        if (processes := self._processes()) > 1:  # DDP takes the mean of shares that may be uneven
+            return loss * len(audio) * processes / self.settings.batch_size
         return loss
 
     def validation_step(self, recording: Recording) -> None:
@@ -169,8 +185,10 @@ class Task(LightningModule, ABC):
         logits = self.logits_at(recording.audio, starts)
         seconds = [start / self.sample_rate for start in starts]
         targets = torch.stack([self.target(recording.reference, start) for start in seconds])
-        self.log("validation/loss", self.loss(logits, targets), batch_size=1)
-        self.judge(self._activation(logits, recording.audio, starts), recording)
+        self._losses[recording.id] = math.nan  # raised at the end, when all processes know
+        if logits.sum().isfinite():
+            self._losses[recording.id] = float(self.loss(logits, targets))
+            self.judge(self._activation(logits, recording.audio, starts), recording)
 
     def judge(self, activation: Any, recording: Recording) -> None:
         for threshold, metric in zip(self.thresholds, self.validation, strict=True):
@@ -189,6 +207,14 @@ class Task(LightningModule, ABC):
         return scores[best]
 
     def on_validation_epoch_end(self) -> None:
+        shares, self._losses = [self._losses] * self._processes(), {}
+        if len(shares) > 1:
+            torch.distributed.all_gather_object(shares, shares[0])
+        if math.isnan(loss := fmean(ChainMap(*shares).values())):
+            raise FloatingPointError(NOT_FINITE)
+        self.log("validation/loss", loss)
+        for metric in self.validation if len(shares) > 1 else ():
+            metric.sync()
         scores, names = self.verdict(), {self.primary, *self.scorer.headline, *self.curves}
         # NaN where the items cannot support a metric, so that every epoch has the same columns.
         self.log_dict({f"validation/{name}": scores.get(name, math.nan) for name in sorted(names)})
@@ -207,6 +233,9 @@ class Task(LightningModule, ABC):
                 with in_float32(self.device):
                     self.model.fit(self._examples(data.recordings("train")))
 
+    def _processes(self) -> int:
+        return self._trainer.world_size if self._trainer else 1
+
     def _examples(self, recordings: Iterable[Recording]) -> Iterator[tuple[Tensor, Tensor]]:
         for _, audio, reference, _ in recordings:
             for windows in self._batches(audio, self.windows_on(audio)):
@@ -214,7 +243,8 @@ class Task(LightningModule, ABC):
 
     def on_train_epoch_start(self) -> None:
         # A resumed run then draws the same dropout and augmentation as an unbroken one.
-        [seed] = np.random.SeedSequence([self.settings.seed, self.global_step]).generate_state(1)
+        seeds = np.random.SeedSequence([self.settings.seed, self.global_step])
+        seed = seeds.generate_state(self.global_rank + 1)[-1]
         torch.manual_seed(int(seed))
         np.random.seed(seed)  # noqa: NPY002 - transformers draws its masks from this generator
 
@@ -271,7 +301,7 @@ class Task(LightningModule, ABC):
 
     def _activation(self, logits: Tensor, audio: Tensor, starts: Sequence[int]) -> Any:
         if not logits.sum().isfinite():
-            raise FloatingPointError("The model's output is NaN or infinite. Try a lower lr.")
+            raise FloatingPointError(NOT_FINITE)
         return self.merge(self.activate(logits), audio, starts)
 
 

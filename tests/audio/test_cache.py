@@ -4,6 +4,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 from musicbench.audio import cache
 from musicbench.audio.cache import cache_audio
@@ -25,11 +26,14 @@ def test_new_content_or_settings_get_new_entries(tmp_path):
     assert cache_audio(path, 8000).samples == 8000
 
 
-def test_a_truncated_entry_is_rebuilt(tmp_path):
+@pytest.mark.parametrize(
+    "damage", [lambda x: x[:1000], lambda x: b"", lambda x: x[:999] + bytes(8) + x[1007:]]
+)
+def test_a_damaged_entry_is_rebuilt(tmp_path, damage):
     path = save(tmp_path / "a.wav", sine(302, 1) / 2)
     audio = cache_audio(path, 16_000)
     samples = audio.read()
-    write(audio.entry, audio.entry.read_bytes()[:1000])
+    write(audio.entry, damage(audio.entry.read_bytes()))
     np.testing.assert_array_equal(cache_audio(path, 16_000).read(), samples)
 
 

@@ -1,35 +1,13 @@
 import json
 import select
 import socket
-import struct
 import sys
 
 import pytest
-from wandb.proto.wandb_internal_pb2 import Record
 
 import musicbench
 from tests.helpers import TINY, as_flags, cli
-
-BLOCK, HEADER = 32_768, 7
-
-
-def records(run_folder):
-    """A `.wandb` file is a LevelDB log of protobuf records, which may span blocks."""
-    content, at, pending = next(run_folder.glob("*.wandb")).read_bytes(), HEADER, b""
-    while at + HEADER <= len(content):
-        if BLOCK - at % BLOCK < HEADER:
-            at += BLOCK - at % BLOCK
-            continue
-        _, length, kind = struct.unpack_from("<IHB", content, at)
-        pending += content[at + HEADER : at + HEADER + length]
-        at += HEADER + length
-        if kind in (1, 4):  # whole, or the last part
-            yield Record.FromString(pending)
-            pending = b""
-
-
-def values(items):
-    return {".".join(item.nested_key) or item.key: json.loads(item.value_json) for item in items}
+from tests.reports.wandb_files import history, records, values
 
 
 def test_offline_runs_hold_config_curves_metrics_tables_and_figures(generated, tmp_path):
@@ -46,7 +24,7 @@ def test_offline_runs_hold_config_curves_metrics_tables_and_figures(generated, t
         config = values(run.config.update)
         result = results[config["benchmark"]]
         assert (run.run_group, config["epochs"], config["model"]) == ("trial", 2, result["model"])
-        *epochs, last = (values(r.history.item) for r in stored if r.HasField("history"))
+        *epochs, last = history(stored)
         assert [row["epoch"] for row in epochs] == [1, 2]
         assert {"train/loss", "validation/loss", f"validation/{result['primary']}"} < set(epochs[0])
         assert all(last[f"test/{name}"] == m["value"] for name, m in result["metrics"].items())

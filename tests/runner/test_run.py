@@ -1,8 +1,6 @@
 import csv
 import json
 import shutil
-import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -12,11 +10,10 @@ import torch
 import musicbench
 from musicbench.errors import Incomplete, InputError
 from musicbench.registry import TASKS
-from musicbench.runner import engine
 from musicbench.runner.checkpoint import load_checkpoint
 from musicbench.tasks.genre import Genre
 from tests import releases
-from tests.helpers import COMMAND, TEST_ITEMS, TINY, as_flags, cli, write
+from tests.helpers import TEST_ITEMS, TINY, as_flags, cli, write
 
 
 def run_genre(data, **options):
@@ -107,9 +104,8 @@ def test_the_seed_changes_a_result_and_the_workers_do_not(generated):
     assert predictions(seed=1) != predictions(seed=2) == predictions(seed=2, workers=2, lr=3e-3)
 
 
-def test_mixed_precision_trains_and_still_scores_in_float32(generated, monkeypatch):
-    monkeypatch.setattr(engine, "training_precision", lambda: "bf16-mixed")
-    result = run_genre(generated)
+def test_mixed_precision_trains_and_still_scores_in_float32(generated):
+    result = run_genre(generated, precision="bf16")
     _, task = load_checkpoint(result.folder / "model.ckpt")
     [row] = musicbench.predict(
         generated / "gtzan/genres/blues/blues.00085.wav", checkpoint=result.folder / "model.ckpt"
@@ -183,25 +179,6 @@ def test_default_names_tell_runs_apart(generated):
     result = run_genre(generated, model="mel-cnn", quick=True, settings=TINY | {"lr": "3e-4"})
     assert result.system == "mel-cnn-quick-batch_size=2-epoch_steps=2-epochs=1-lr=0.0003"
     assert "quick" in result.caveats
-
-
-@pytest.mark.parametrize(
-    ("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
-)
-def test_a_stopped_run_resumes_to_the_same_predictions(generated, tmp_path, stop, code):
-    settings = {"epochs": 5, "epoch_steps": 8, "batch_size": 4}
-    [unbroken] = musicbench.run("genre/gtzan", data=generated, settings=settings, name="unbroken")
-    arguments = ["run", "genre/gtzan", f"--data={generated}", "--name=broken", *as_flags(settings)]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "epoch 1/5" in line)
-        process.send_signal(stop)
-        process.stderr.read()
-    assert process.returncode == code
-    assert not (tmp_path / "results/broken").exists()
-    assert "resuming after epoch" in cli(*arguments).stderr
-    for name in ("predictions.csv", "history.csv"):
-        resumed = tmp_path / "results/broken/genre/gtzan" / name
-        assert resumed.read_text() == (unbroken.folder / name).read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,44 @@
+"""The process that `runner.lanes` starts: python -m musicbench.runner.worker FOLDER"""
+
+import logging
+import os
+import pickle
+import signal
+import sys
+from pathlib import Path
+from threading import Thread
+
+from musicbench import progress
+from musicbench.files import whole
+from musicbench.stopping import stop_on_signals
+
+
+def main(folder: Path) -> None:
+    Thread(target=_die_with_parent, daemon=True).start()
+    stop_on_signals()
+    logging.basicConfig(level=logging.WARNING)
+    from musicbench.runner import lanes, team  # these take seconds, which must be stoppable
+
+    chain, strategy = pickle.loads((folder / lanes.ORDER_FILE).read_bytes())
+    progress.share_terminal(next(iter(chain.jobs)))
+
+    def work() -> None:
+        outcomes = {}
+        for label, outcome in chain.execute():
+            outcomes[label] = outcome
+            with whole(folder / lanes.OUTCOMES_FILE) as scratch:
+                scratch.write_bytes(pickle.dumps(outcomes))
+
+    if team.is_launched():
+        team.lead_or_follow(work, strategy)
+    else:
+        work()
+
+
+def _die_with_parent() -> None:
+    os.read(0, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
