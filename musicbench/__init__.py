@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from musicbench.errors import Incomplete, InputError
+from musicbench.process import imports_only
 
 if TYPE_CHECKING:
     from musicbench import cache, data
@@ -64,4 +65,5 @@ _COMMANDS = {
 def __getattr__(name: str) -> Any:
     if name not in _COMMANDS:
         raise AttributeError(f"module 'musicbench' has no attribute {name!r}")
-    return resolve_name(_COMMANDS[name])
+    with imports_only():
+        return resolve_name(_COMMANDS[name])

@@ -86,6 +86,7 @@ def until(holds, seconds=300):
 def _main(arguments, env, streams, before):
     from musicbench.cli import main
 
+    atexit._clear()  # those of the imports clear up what all forks share
     os.environ.clear()
     os.environ.update(env)
     for number, path in enumerate(streams, start=1):

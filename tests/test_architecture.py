@@ -25,7 +25,7 @@ LAYERS = [
     {"formats", "settings"},
     {"benchmark", "registry"},
     {"arrays", "cache", "plugins", "user_code"},
-    {"files", "progress", "stopping"},
+    {"files", "progress", "process"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

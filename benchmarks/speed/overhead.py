@@ -7,55 +7,26 @@ Both are in CPU time, which other programs on the machine hardly disturb.
 
 import os
 import sys
-import time
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
+from floors import of_step, prepared
+from timing import cpu_seconds
 
 from musicbench.registry import TASKS
 from musicbench.reports.tracking import Tracker
 from musicbench.runner import engine
-from musicbench.runner.cards import card_for
-from musicbench.runner.fold import Fold
-from musicbench.runner.plan import make_plan
 
 BATCHES = 10
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
-
-
-def prepared(task: str, **settings: int) -> Fold:
-    plan = make_plan([f"{task}/synth"], None, [task])
-    [benchmark] = plan.benchmarks
-    datasets = plan.datasets_of(benchmark)
-    card = card_for(benchmark, datasets, TASKS[task].default_model, settings)
-    fold = Fold.fresh(0, benchmark.folds[0], datasets, card)
-    fold.prepare(quietly=True)
-    return fold
-
-
 def loading_and_step(name: str) -> tuple[float, float]:
     fold = prepared(name)
-    task, loader = fold.task.train(), fold.data.train_dataloader()
-    optimizer = torch.optim.AdamW(task.parameters(), fused=True)
-
-    def step() -> None:
-        audio, targets, *more = batch
-        optimizer.zero_grad()
-        task.loss(task.hear(task.augment(audio), *more), targets).backward()
-        optimizer.step()
-
-    batch = next(iter(loader))
-    step()
+    loader = fold.data.train_dataloader()
     loading = cpu_seconds(lambda: [None for _ in islice(loader, BATCHES)])
-    return loading / BATCHES, cpu_seconds(lambda: [step() for _ in range(BATCHES)]) / BATCHES
+    return loading / BATCHES, of_step(fold)
 
 
 def runner_over_lightning(name: str) -> float:

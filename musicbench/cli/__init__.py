@@ -10,8 +10,8 @@ import musicbench
 from musicbench.cli import caches, cluster, datasets, judging, running
 from musicbench.cli.common import BAD_INPUT, FAILED
 from musicbench.errors import Fault, InputError
+from musicbench.process import take_over
 from musicbench.progress import say
-from musicbench.stopping import stop_on_signals
 
 app = typer.Typer(
     help="Benchmarks for music understanding.",
@@ -43,7 +43,7 @@ def options(
 
 
 def main() -> None:
-    stop_on_signals()
+    take_over()
     try:
         app(prog_name="musicbench")
     except (InputError, Fault, OSError) as error:

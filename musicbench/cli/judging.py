@@ -1,6 +1,5 @@
 """`score`, `compare`, `check` and `leaderboard`."""
 
-import atexit
 import gc
 import sys
 from pathlib import Path
@@ -126,4 +125,3 @@ def leaderboard(
 def _collect_less_garbage() -> None:
     """Reading thousands of files makes many small objects and no cycles. Searching is slow."""
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)

@@ -15,9 +15,14 @@ LESS_MEMORY = "Lower `batch_size` with --set, or give the job more memory."
 
 
 def explained(error: Exception) -> Exception:
-    """One that users can act on, and that can be sent between processes."""
+    """One that users can act on, and that can be sent between processes.
+
+    An error that only followed from Ctrl-C or SIGTERM raises that stop again.
+    """
     places = f"--out or MUSICBENCH_CACHE ({cache_folder()})"
     for cause in _causes(error):
+        if isinstance(cause, KeyboardInterrupt | SystemExit):
+            raise cause from None
         if isinstance(cause, OSError) and cause.errno in NO_ROOM:
             return Fault(
                 f"The disk is full ({cause.strerror}). Free some space, as with `musicbench cache "

@@ -10,14 +10,15 @@ from threading import Thread
 
 from musicbench import progress
 from musicbench.files import whole
-from musicbench.stopping import stop_on_signals
+from musicbench.process import imports_only, take_over
 
 
 def main(folder: Path) -> None:
     Thread(target=_die_with_parent, daemon=True).start()
-    stop_on_signals()
+    take_over()
     logging.basicConfig(level=logging.WARNING)
-    from musicbench.runner import lanes, team  # these take seconds, which must be stoppable
+    with imports_only():  # they take seconds, which must be stoppable
+        from musicbench.runner import lanes, team
 
     chain, strategy = pickle.loads((folder / lanes.ORDER_FILE).read_bytes())
     progress.share_terminal(next(iter(chain.jobs)))

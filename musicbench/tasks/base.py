@@ -174,7 +174,12 @@ class Task(LightningModule, ABC):
         loss = self.loss(logits, targets)
         for name, value in {"loss": loss, **self.batch_scores(logits.detach(), targets)}.items():
             self.log(
-                f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1, sync_dist=True
+                f"train/{name}",
+                value,
+                on_step=False,
+                on_epoch=True,
+                batch_size=len(audio),
+                sync_dist=True,
             )
         if (processes := self._processes()) > 1:  # DDP takes the mean of shares that may be uneven
             return loss * len(audio) * processes / self.settings.batch_size

@@ -95,7 +95,7 @@ def test_a_team_goes_on_after_a_nan_and_shares_a_probes_encoding(generated, tmp_
     assert [each.returncode for each in done] == [1, 1]
     assert "beat/gtzan failed: The" in done[0].stderr and "lower lr" in done[0].stderr
     (tmp_path / "own.py").write_text(
-        "import torch\nclass E(torch.nn.Module):\n    sample_rate = 8000\n"
+        "import torch\nclass MyEncoder(torch.nn.Module):\n    sample_rate = 8000\n"
         "    def forward(self, x): return x.unfold(1, 400, 400).abs()[..., :7]\n"
     )
     probe = "run", "genre/gtzan", "--data", generated, "--encoder=own.py", "--json"

@@ -58,7 +58,7 @@ def test_twenty_kills_change_no_prediction_and_split_no_wandb_run(generated, tmp
     moments = [
         *caching,
         *training,
-        ("save", draw(1, 3)),
+        ("save_checkpoint", draw(1, 3)),
         ("answer_share", draw(1, 8)),
         ("examine", draw(20, 40)),
         ("staging", 1),
@@ -85,11 +85,19 @@ def test_twenty_kills_change_no_prediction_and_split_no_wandb_run(generated, tmp
     assert "test/accuracy" in history(records(parts[-1]))[-1]
 
 
+def kill_between_the_moves():
+    def hook(event, details):
+        if event == "os.rename" and str(details[0]).endswith("/result"):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(hook)
+
+
 def test_a_kill_while_replacing_a_result_loses_nothing(generated):
     command = arguments(generated, settings=TINY, targets=BOTH[:1])
     assert cli(*command).returncode == 0
     notes = write(Path("results/a/tempo/gtzan/notes.txt"), "mine")
-    killed = Command(*command, "--force", before=partial(kill_in, "move", 2)).finish()
+    killed = Command(*command, "--force", before=kill_between_the_moves).finish()
     assert killed.returncode == -signal.SIGKILL and not notes.exists()
     assert cli(*command).returncode == 0 and notes.read_text() == "mine"
 
@@ -181,7 +189,7 @@ def spoil(path):
 def test_damage_to_the_cache_or_to_a_resume_file_changes_no_result(generated, tmp_path):
     env = {"MUSICBENCH_CACHE": str(tmp_path / "cache")}
     assert cli(*arguments(generated, name="whole"), env=env).returncode == 0
-    Command(*arguments(generated), env=env, before=partial(kill_in, "save", 1)).finish()
+    Command(*arguments(generated), env=env, before=partial(kill_in, "examine", 1)).finish()
     for entry in tmp_path.glob("cache/audio/*/*.npy"):
         spoil(entry)
     write(next(tmp_path.glob("cache/hashes/*/*")), "")
