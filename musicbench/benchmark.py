@@ -1,16 +1,18 @@
 """Benchmarks and suites. They are data, kept in `benchmarks/suites/*.toml`."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from musicbench.errors import unknown
+from musicbench.errors import some, unknown
 from musicbench.files import digest
-from musicbench.plugins import plugged_in
+from musicbench.plugins import left_out_if_broken, plugged_in
+from musicbench.registry import TASKS, look_up
+from musicbench.user_code import cached_by_plug_ins
 
 SUITES = Path(__file__).parent / "suites"
 WHOLE_DATASET = "@all"
@@ -218,11 +220,13 @@ def degraded_name(benchmark: str, degradation: str | None) -> str:
     return f"{benchmark}+{degradation}"
 
 
-@cache
+@cached_by_plug_ins
 def suites() -> dict[str, Suite]:
-    files = {file.stem: file for file in sorted(SUITES.glob("*.toml"))}
-    files |= plugged_in("suites", files, Path)
-    return {name: Suite(**_read(file)) for name, file in files.items()}
+    found = {file.stem: Suite(**_read(file)) for file in sorted(SUITES.glob("*.toml"))}
+    for name, file in plugged_in("suites", found, Path).items():
+        with left_out_if_broken(file):
+            found[name] = _added_suite(file, _by_name(found.values()))
+    return found
 
 
 @cache
@@ -231,10 +235,7 @@ def published() -> list[Published]:
 
 
 def benchmarks() -> dict[str, Benchmark]:
-    found: dict[str, Benchmark] = {}
-    for each in (each for suite in suites().values() for each in suite.benchmarks):
-        found.setdefault(each.name, each)  # a plug-in cannot redefine one of ours
-    return found
+    return _by_name(suites().values())
 
 
 def find_benchmark(name: str) -> Benchmark:
@@ -251,6 +252,25 @@ def find_benchmark(name: str) -> Benchmark:
     test = Selection(dataset=usual.dataset, where=where, items=items)
     splits = {"train": [], "validation": [], "test": test}
     return usual.model_copy(update={"name": name, **splits})
+
+
+def _by_name(holders: Iterable[Suite]) -> dict[str, Benchmark]:
+    return {each.name: each for suite in holders for each in suite.benchmarks}
+
+
+def _added_suite(file: Path, known: Mapping[str, Benchmark]) -> Suite:
+    try:
+        suite = Suite(**_read(file))
+    except KeyError as error:
+        raise ValueError(f"it lacks {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if changed := [each.name for each in suite.benchmarks if known.get(each.name, each) != each]:
+        raise ValueError(f"it redefines {some(changed)}. Name yours `task/dataset@protocol`")
+    for each in suite.benchmarks:
+        look_up("task", each.task, TASKS)
+    return suite
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -1,51 +1,67 @@
-"""Entries for tasks and models, and what packages add in the entry points `musicbench.<kind>`."""
+"""What users add: by files in `MUSICBENCH_PLUGINS`, or by the entry points `musicbench.<kind>`."""
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoints, distributions
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
+from musicbench.entries import Declaration, declared_in
+from musicbench.entries import ModelEntry as ModelEntry
+from musicbench.entries import TaskEntry as TaskEntry
 from musicbench.progress import warn
+from musicbench.user_code import cached_by_plug_ins, plug_in_files, plug_in_module
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class TaskEntry:
-    scorer: str  # a `Scorer`
-    figures: tuple[str, ...]  # each draws a result's predictions against its references
-    module: str  # a `Task`, the LightningModule
-    default_model: str
-    model_figures: str | None = None  # draws more, from the task that has just been tested
-    takes_any_label: bool = False  # or only those that it trained on
-    teaches: tuple[str, ...] = ()  # other tasks that its loss also trains, if the model has them
-    extras: Mapping[str, str] = field(default_factory=dict)  # what else `predict` writes: `Extra`s
-
-
-@dataclass(frozen=True)
-class ModelEntry:
-    module: str  # an `nn.Module`, see `musicbench.models`
-    tasks: tuple[str, ...]
-    about: str
-    taught_by: str | Mapping[str, str] | None = None  # a `Task` in place of the usual; or by task
-    trains: bool = True  # or it is tested as it comes, and needs no training data
 
 
 def plugged_in(kind: str, taken: Container[str], expected: type[T]) -> dict[str, T]:
     """Each loaded, or for `str` only named. A broken one is reported and left out."""
     found: dict[str, T] = {}
+
+    def admit(name: str, value: Any) -> None:
+        if name in taken or name in found:
+            raise ValueError("its name is taken")
+        if not isinstance(value, expected):
+            raise TypeError(f"it is no {expected.__name__}")
+        found[name] = value
+
+    for file, declarations in _named_files().items():
+        if kind == "suites" and file.suffix == ".toml":
+            with left_out_if_broken(file):
+                admit(file.stem.lower(), file)
+        for each in (each for each in declarations if each.kind == kind):
+            with left_out_if_broken(f"{file}:{each.class_name}"):
+                admit(each.name, each.entry)
     for point in _installed().select(group=f"musicbench.{kind}"):
-        name = point.name.lower()
-        try:
-            if name in taken or name in found:
-                raise ValueError("its name is taken")
-            value = point.value if expected is str else point.load()
-            if not isinstance(value, expected):
-                raise TypeError(f"it is no {expected.__name__}")
-            found[name] = value
-        except Exception as error:
-            warn(f"The plug-in {point.name} = {point.value} is left out: {error}.")
+        with left_out_if_broken(f"{point.name} = {point.value}"):
+            admit(point.name.lower(), point.value if expected is str else point.load())
+    return found
+
+
+@contextmanager
+def left_out_if_broken(plug_in: object) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        warn(f"The plug-in {plug_in} is left out: {str(error).rstrip('.')}.")
+
+
+@cached_by_plug_ins
+def _named_files() -> dict[Path, list[Declaration]]:
+    found: dict[Path, list[Declaration]] = {}
+    for file in plug_in_files():
+        with left_out_if_broken(file):
+            if file.suffix not in (".py", ".toml") or not file.is_file():
+                raise ValueError("there is no such .py or .toml file")
+            found[file] = _declarations(file) if file.suffix == ".py" else []
+    return found
+
+
+def _declarations(file: Path) -> list[Declaration]:
+    if not (found := list(declared_in(file, plug_in_module(file)))):
+        raise ValueError("none of its classes states a `name`")
     return found
 
 

@@ -1,16 +1,54 @@
-"""Every task, model and dataset by name. Code is named as `module:attribute` and loaded on use."""
+"""Every task, model and dataset by name. Code is named as `module:attribute` and loaded on use.
 
-from collections.abc import Mapping
-from typing import TypeVar
+Models and datasets are found in their folders. Our tasks are listed here, because each has its
+scorer and its figures in files of their own, which must load without torch.
+"""
 
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from musicbench.entries import ModelEntry, TaskEntry, declared_in
 from musicbench.errors import unknown
-from musicbench.plugins import ModelEntry, TaskEntry, plugged_in
-from musicbench.user_code import load_code
+from musicbench.plugins import plugged_in
+from musicbench.user_code import cached_by_plug_ins, load_code
 
 T = TypeVar("T")
+PACKAGE = Path(__file__).parent
 
 
-TASKS = {
+class Index(Mapping[str, T]):
+    """Ours, then the plug-ins'. It is made when first read, so quick commands stay quick."""
+
+    def __init__(self, kind: str, expected: type[T], ours: Callable[[], dict[str, T]]) -> None:
+        def entries() -> dict[str, T]:
+            built_in = ours()
+            return built_in | plugged_in(kind, built_in, expected)
+
+        self.entries = cached_by_plug_ins(entries)
+
+    def __getitem__(self, name: str) -> T:
+        return self.entries()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries())
+
+    def __len__(self) -> int:
+        return len(self.entries())
+
+
+def _declared_below(folder: str) -> dict[str, Any]:
+    found = {}
+    for file in (PACKAGE / folder).rglob("[!.]*.py"):
+        module = ".".join(file.with_suffix("").relative_to(PACKAGE.parent).parts)
+        for each in declared_in(file, module):
+            if each.name in found:
+                raise ValueError(f"Two classes in {folder} are named {each.name}.")
+            found[each.name] = each.entry
+    return dict(sorted(found.items()))
+
+
+OUR_TASKS = {
     "instruments": TaskEntry(
         module="musicbench.tasks.instruments:Instruments",
         scorer="musicbench.scoring.instruments:InstrumentScorer",
@@ -73,193 +111,33 @@ TASKS = {
     ),
 }
 
-MODELS = {
-    "mel-cnn": ModelEntry(
-        "musicbench.models.mel_cnn:MelCnn",
-        ("instruments", "genre", "tagging"),
-        "Four convolution blocks on a log-mel spectrogram",
-    ),
-    "texture-cnn": ModelEntry(
-        "musicbench.models.texture_cnn:TextureCnn",
-        ("genre",),
-        "mel-cnn plus a linear discriminant on statistics of timbre, modulation, pulse and harmony",
-    ),
-    "wav2vec2-reduced": ModelEntry(
-        "musicbench.models.wav2vec2:ReducedWav2Vec2",
-        ("instruments",),
-        "Dai 2024: a small Wav2Vec2 on the raw waveform, from random weights",
-    ),
-    "wav2vec2": ModelEntry(
-        "musicbench.models.wav2vec2:PretrainedWav2Vec2",
-        ("instruments",),
-        "The same classifier, fine-tuned from any Hugging Face Wav2Vec2",
-    ),
-    "han-cnn": ModelEntry(
-        "musicbench.models.han_cnn:HanCnn",
-        ("instruments",),
-        "Han, Kim and Lee 2017: a ConvNet on one second of mel spectrogram",
-    ),
-    "mel-alexnet": ModelEntry(
-        "musicbench.models.mel_alexnet:MelAlexNet",
-        ("instruments",),
-        "An AlexNet on a mel spectrogram, after Solanki and Pandey 2019",
-    ),
-    "mfcc-mlp": ModelEntry(
-        "musicbench.models.mfcc_mlp:MfccMlp",
-        ("instruments",),
-        "Dense layers on a window's mean MFCCs, after Mahanta et al. 2021",
-    ),
-    "attention": ModelEntry(
-        "musicbench.models.attention:MelAttention",
-        ("instruments",),
-        "The attention of Gururani et al. 2019, on mel statistics of any audio",
-    ),
-    "attention-vggish": ModelEntry(
-        "musicbench.models.attention:VggishAttention",
-        ("instruments",),
-        "The same as published, on OpenMIC's VGGish features",
-    ),
-    "periodicity-net": ModelEntry(
-        "musicbench.models.periodicity_net:PeriodicityNet",
-        ("tempo",),
-        "Rates each tempo by the periodicity of learned onsets",
-    ),
-    "tempo-cnn": ModelEntry(
-        "musicbench.models.tempo_cnn:TempoCnn",
-        ("tempo",),
-        "Schreiber and Müller 2018, with its long filters computed by FFT",
-    ),
-    "tcn": ModelEntry(
-        "musicbench.models.tcn:Tcn",
-        ("beat", "tempo"),
-        "One temporal convolutional network for beats, downbeats and tempo",
-    ),
-    "harmonic-cnn": ModelEntry(
-        "musicbench.models.harmonic_cnn:HarmonicCnn",
-        ("transcription",),
-        "One small network for all keys, fed each key's partials",
-    ),
-    "onsets-and-frames": ModelEntry(
-        "musicbench.models.onsets_and_frames:OnsetsAndFrames",
-        ("transcription",),
-        "Hawthorne et al. 2019, the field's reference",
-        taught_by="musicbench.tasks.piano_rolls:OnsetAndFrameRolls",
-    ),
-    "velocity-lstm": ModelEntry(
-        "musicbench.models.roll_lstm:RollLstm",
-        ("transcription",),
-        "An LSTM that predicts one roll of velocities, in frames of 64 ms",
-        taught_by="musicbench.tasks.piano_rolls:VelocityRoll",
-    ),
-    "binary-lstm": ModelEntry(
-        "musicbench.models.roll_lstm:RollLstm",
-        ("transcription",),
-        "The same, predicting only which keys sound",
-        taught_by="musicbench.tasks.piano_rolls:BinaryRoll",
-    ),
-    "key-net": ModelEntry(
-        "musicbench.models.key_net:KeyNet",
-        ("key",),
-        "A small network that treats all pitch classes alike",
-    ),
-    "krumhansl": ModelEntry(
-        "musicbench.models.key_net:Krumhansl",
-        ("key",),
-        "Correlation with Krumhansl and Kessler's key profiles",
-        trains=False,
-    ),
-    "texture-ridge": ModelEntry(
-        "musicbench.models.texture:Texture",
-        ("zero-shot",),
-        "A ridge regression from texture statistics to label vectors, calibrated",
-        taught_by="musicbench.tasks.zero_shot_learners:Ridge",
-    ),
-    "mel-ridge": ModelEntry(
-        "musicbench.models.choi:MelStatistics",
-        ("zero-shot",),
-        "The control: a ridge regression from the means and deviations of mel bands",
-        taught_by="musicbench.tasks.zero_shot_learners:Ridge",
-    ),
-    "choi-siamese": ModelEntry(
-        "musicbench.models.choi:ChoiBranch",
-        ("zero-shot",),
-        "Choi et al. 2019: audio and label vectors embedded in one space",
-    ),
-    "choi-classifier": ModelEntry(
-        "musicbench.models.choi:ChoiClassifier",
-        ("zero-shot",),
-        "Their baseline, which knows only the seen labels",
-        taught_by="musicbench.tasks.tagging:SeenTagging",
-    ),
-    "clap": ModelEntry(
-        "musicbench.models.clap:Clap",
-        ("zero-shot",),
-        "Any CLAP model of transformers, without training",
-        taught_by="musicbench.tasks.zero_shot:ZeroShot",
-        trains=False,
-    ),
-    "probe": ModelEntry(
-        "musicbench.encoders.probe:Probe",
-        tuple(TASKS),
-        "With --encoder: a linear head on the layer that validation picks",
-        taught_by={"zero-shot": "musicbench.tasks.zero_shot_learners:Ridge"},
-    ),
-    "marble-probe": ModelEntry(
-        "musicbench.encoders.probe:MarbleProbe",
-        tuple(TASKS),
-        "With --encoder: MARBLE's head and grid",
-        taught_by={"zero-shot": "musicbench.tasks.zero_shot_learners:Ridge"},
-    ),
-    "fine-tuned": ModelEntry(
-        "musicbench.encoders.probe:FineTuned", tuple(TASKS), "With --encoder: all of it learns"
-    ),
-}
 
-DATASETS = {
-    "acm-mirum": "musicbench.datamodules.acm_mirum:AcmMirum",
-    "ballroom": "musicbench.datamodules.ballroom:Ballroom",
-    "ballroom-percival": "musicbench.datamodules.ballroom:BallroomPercival",
-    "extended-ballroom": "musicbench.datamodules.extended_ballroom:ExtendedBallroom",
-    "fma": "musicbench.datamodules.fma:Fma",
-    "fma-small": "musicbench.datamodules.fma:FmaSmall",
-    "giantsteps-key": "musicbench.datamodules.giantsteps_key:GiantStepsKey",
-    "giantsteps-key-plus": "musicbench.datamodules.giantsteps_key:GiantStepsKeyPlus",
-    "giantsteps-mtg-key": "musicbench.datamodules.giantsteps_mtg_key:GiantStepsMtgKey",
-    "giantsteps-tempo": "musicbench.datamodules.giantsteps_tempo:GiantStepsTempo",
-    "giantsteps-tempo-v1": "musicbench.datamodules.giantsteps_tempo:GiantStepsTempoV1",
-    "guitarset": "musicbench.datamodules.guitarset:GuitarSet",
-    "gtzan": "musicbench.datamodules.gtzan:Gtzan",
-    "gtzan-percival": "musicbench.datamodules.gtzan_percival:GtzanPercival",
-    "hainsworth": "musicbench.datamodules.hainsworth:Hainsworth",
-    "hainsworth-original": "musicbench.datamodules.hainsworth:HainsworthOriginal",
-    "irmas": "musicbench.datamodules.irmas:Irmas",
-    "irmas-stand-in": "musicbench.datamodules.irmas:IrmasStandIn",
-    "ismir2004-songs": "musicbench.datamodules.ismir2004_songs:Ismir2004Songs",
-    "lmd-tempo": "musicbench.datamodules.lmd_tempo:LmdTempo",
-    "maestro": "musicbench.datamodules.maestro:Maestro",
-    "maestro-v2": "musicbench.datamodules.maestro:MaestroV2",
-    "magnatagatune": "musicbench.datamodules.magnatagatune:MagnaTagATune",
-    "maps": "musicbench.datamodules.maps:Maps",
-    "msd": "musicbench.datamodules.msd:Msd",
-    "mtg-jamendo": "musicbench.datamodules.mtg_jamendo:MtgJamendo",
-    "mtg-tempo": "musicbench.datamodules.mtg_tempo:MtgTempo",
-    "musicnet": "musicbench.datamodules.musicnet:MusicNet",
-    "openmic": "musicbench.datamodules.openmic:OpenMic",
-    "slakh": "musicbench.datamodules.slakh:Slakh",
-    "smc": "musicbench.datamodules.smc:Smc",
-    "synth": "musicbench.datamodules.synth.dataset:Synth",
-    "synth-ensemble": "musicbench.datamodules.synth.dataset:SynthEnsemble",
-    "synth-lineups": "musicbench.datamodules.synth.dataset:SynthLineups",
-}
+def _our_models() -> dict[str, ModelEntry]:
+    """Those on an encoder do every task, a plug-in's too."""
+    place, tasks = "musicbench.encoders.probe", tuple(TASKS)
+    ridge = {"zero-shot": "musicbench.tasks.zero_shot_learners:Ridge"}
+    linear = "With --encoder: a linear head on the layer that validation picks"
+    marble = "With --encoder: MARBLE's head and grid"
+    return _declared_below("models") | {
+        "probe": ModelEntry(f"{place}:Probe", tasks, linear, ridge),
+        "marble-probe": ModelEntry(f"{place}:MarbleProbe", tasks, marble, ridge),
+        "fine-tuned": ModelEntry(f"{place}:FineTuned", tasks, "With --encoder: all of it learns"),
+    }
 
-TASKS |= plugged_in("tasks", TASKS, TaskEntry)
-MODELS |= plugged_in("models", MODELS, ModelEntry)
-DATASETS |= plugged_in("datasets", DATASETS, str)
+
+TASKS = Index("tasks", TaskEntry, lambda: OUR_TASKS)
+MODELS = Index("models", ModelEntry, _our_models)
+DATASETS = Index("datasets", str, lambda: _declared_below("datamodules"))
+
+
+def names_code(model: str) -> bool:
+    """Whether it is the user's own `module:Class`, and no registered name."""
+    return ":" in model
 
 
 def model_entry(name: str) -> ModelEntry:
     """A registered model, or the user's own `module:Class`, which may list its `tasks`."""
-    if ":" not in name:
+    if not names_code(name):
         return look_up("model", name, MODELS)
     return ModelEntry(name, tuple(getattr(load_code(name), "tasks", TASKS)), "")
 

@@ -23,8 +23,10 @@ LAYERS = [
     {"models", "datamodules", "metrics", "results"},
     {"audio", "scoring"},
     {"formats", "settings"},
-    {"benchmark", "registry"},
-    {"cache", "plugins", "user_code"},
+    {"benchmark"},
+    {"registry"},
+    {"plugins"},
+    {"cache", "entries", "user_code"},
     {"files", "progress"},
     {"errors"},
 ]

@@ -126,15 +126,13 @@ class Encoder(ABC):
 
 def modules_in(network: Any) -> list[nn.Module]:
     """Itself, or else those that an object or a function holds."""
+    if isinstance(network, nn.Module):
+        return [network]
     held = list(getattr(network, "__dict__", {}).values())
     if inspect.isfunction(network):
         reached = inspect.getclosurevars(network)
         held += [*reached.nonlocals.values(), *reached.globals.values()]
-    return [
-        each
-        for each in ([network] if isinstance(network, nn.Module) else held)
-        if isinstance(each, nn.Module)
-    ]
+    return [each for each in held if isinstance(each, nn.Module)]
 
 
 def centred_times(frames: int, seconds: float, hop_seconds: float | None = None) -> np.ndarray:

@@ -16,6 +16,7 @@ from musicbench.encoders.opening import open_encoder
 from musicbench.encoders.store import Store
 from musicbench.errors import InputError
 from musicbench.models.borrowed import Borrowed
+from musicbench.models.frontends import unpadded
 from musicbench.models.recipes import AS_PUBLISHED
 
 WINDOW_FRAMES, WINDOWS_AT_ONCE = 400, 16
@@ -34,6 +35,8 @@ class Probe(nn.Module):
     recipe: dict[str, Any] = AS_PUBLISHED | {"epochs": 30, "batch_size": 64, "lr": 3e-3}
     recipe |= {"beat": BY_WINDOWS, "transcription": BY_WINDOWS | {"epoch_steps": 200}}
     budgeted = False
+    inapplicable = "mix", "effects", "clip_norm", "save_every"
+    """It learns from stored embeddings, and its whole grid in one go."""
     layer_weights: Tensor
     mean: Tensor
     deviation: Tensor
@@ -51,19 +54,10 @@ class Probe(nn.Module):
         super().__init__()
         self.encoder = open_encoder(encoder, weights, remote_code)
         self.store, self.sample_rate = Store(self.encoder), self.encoder.sample_rate
-        self.pretrained, self.identity, self.origin = (
-            encoder,
-            self.encoder.identity,
-            self.encoder.key,
-        )
-        self.behaviour = self.encoder.behaviour
+        self.pretrained, self.origin = encoder, self.encoder.key
         self.frozen = nn.ModuleList(map(Borrowed, modules_in(self.encoder.network)))
-        sample, self.framewise, self.outputs, self.hidden = (
-            self.encoder.sample,
-            framewise,
-            outputs,
-            hidden,
-        )
+        self.framewise, self.outputs, self.hidden = framewise, outputs, hidden
+        sample = self.encoder.sample
         self.frame_layers = _frame_layers(frame_layers, len(sample.frames))
         if framewise:
             self.hop, self.layers = self.encoder.hop, self.frame_layers
@@ -141,11 +135,8 @@ class FineTuned(nn.Module):
         self.head = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, outputs))
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
-        ends = [audio.shape[1]] * len(audio) if lengths is None else lengths.tolist()
         layers = [-1] if self.framewise else []
-        heard = (
-            self.encoder.embed(clip[:end], layers) for clip, end in zip(audio, ends, strict=True)
-        )
+        heard = (self.encoder.embed(clip, layers) for clip in unpadded(audio, lengths))
         return self.head(torch.stack([(frames or pooled)[-1] for pooled, frames in heard]))
 
 

@@ -7,10 +7,14 @@ A model is built as `Model(outputs, **settings)` and has
   frames, to `[batch, window // hop + 1, outputs]`, where frame `i` is centred on sample `i * hop`.
   A model for both beat and tempo gives a dict of the two.
 
+To be found by name, here or in a file of `MUSICBENCH_PLUGINS`, its class states `name`, `about` and
+`tasks`, and if need be `taught_by` and `trains` (see `entries.ModelEntry`).
+
 It may also have
 
 - `recipe`, the settings of the training and of its tasks that suit it, where a task's name may
   hold those for that task alone;
+- `inapplicable`, the settings that would do nothing for it, and are refused;
 - `cpu_windows`, how many windows it should hear at once on a CPU;
 - `stretches`, factors to slow its training music by. Training then calls `forward(audio, stretch)`
   with longer audio, of which the model hears a window's worth (see `frontends.Stft`);

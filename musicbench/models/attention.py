@@ -44,6 +44,9 @@ class Attention(nn.Module):
 class VggishAttention(nn.Module):
     """On the 128 values a second, from 0 to 255, that OpenMIC ships."""
 
+    name = "attention-vggish"
+    about = "The attention of Gururani et al. 2019 as published, on OpenMIC's VGGish features"
+    tasks = ("instruments",)
     features = "vggish"
     sample_rate, window = WIDTH, SECONDS * WIDTH
     recipe = AS_PUBLISHED | AT_LOGIT_ZERO | {"batch_size": 128, "lr": 5e-4, "weight_decay": 1e-5}
@@ -59,6 +62,9 @@ class VggishAttention(nn.Module):
 class MelAttention(nn.Module):
     """On each second's mean and deviation of 64 mel bands, for datasets that ship no VGGish."""
 
+    name = "attention"
+    about = "The attention of Gururani et al. 2019, on mel statistics of any audio"
+    tasks = ("instruments",)
     sample_rate, hop = 16_000, 500
     window = SECONDS * sample_rate
     whole_clips = True

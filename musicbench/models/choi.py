@@ -16,6 +16,9 @@ def _compressed(mel: Tensor) -> Tensor:
 class ChoiBranch(nn.Module):
     """From a patch of 3 s to its embedding. For 100 values it has 242,788 parameters."""
 
+    name = "choi-siamese"
+    about = "Choi et al. 2019: audio and label vectors embedded in one space"
+    tasks = ("zero-shot",)
     sample_rate, window = MelMagnitude.sample_rate, (FRAMES - 1) * MelMagnitude.hop
     whole_clips = True
     cpu_windows = 32
@@ -49,6 +52,10 @@ class ChoiBranch(nn.Module):
 class ChoiClassifier(ChoiBranch):
     """The paper's baseline: the same branch under one output a label."""
 
+    name = "choi-classifier"
+    about = "The baseline of Choi et al. 2019, which knows only the seen labels"
+    tasks = ("zero-shot",)
+    taught_by = "musicbench.tasks.tagging:SeenTagging"
     hidden = 100
     recipe = {"batch_size": 64, "lr": 1e-3, "choose_by": "loss", "patience": 20}
 
@@ -63,6 +70,10 @@ class ChoiClassifier(ChoiBranch):
 class MelStatistics(nn.Module):
     """Each band's mean, its deviation and that of its changes, over a clip of up to a minute."""
 
+    name = "mel-ridge"
+    about = "A control: a ridge regression from the means and deviations of mel bands"
+    tasks = ("zero-shot",)
+    taught_by = "musicbench.tasks.zero_shot_learners:Ridge"
     sample_rate, window = MelMagnitude.sample_rate, 60 * MelMagnitude.sample_rate
     whole_clips = True
     recipe = {"penalty": 100, "calibrate": False}

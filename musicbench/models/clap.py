@@ -13,6 +13,11 @@ TEXTS_AT_ONCE = 64
 
 
 class Clap(nn.Module):
+    name = "clap"
+    about = "Any CLAP model of transformers, without training"
+    tasks = ("zero-shot",)
+    taught_by = "musicbench.tasks.zero_shot:ZeroShot"
+    trains = False
     whole_clips = True
     cpu_windows = 4
     recipe = {"prompt": "This audio is a {} song."}  # that of LAION's own test on GTZAN

@@ -12,13 +12,19 @@ def level(audio: Tensor) -> Tensor:
     return audio.float().square().mean(dim=-1, keepdim=True).sqrt().clamp(min=QUIETEST)
 
 
+def unpadded(audio: Tensor, lengths: Tensor | None) -> list[Tensor]:
+    """The clips of a batch, each as long as it was."""
+    if lengths is None:
+        return list(audio)
+    return [clip[:end] for clip, end in zip(audio, lengths.tolist(), strict=True)]
+
+
 def looped(audio: Tensor, lengths: Tensor | None, samples: int) -> Tensor:
     """`[batch, samples]`, with each clip that is shorter played again and again."""
-    ends = [audio.shape[1]] * len(audio) if lengths is None else lengths.tolist()
-    if min(ends) >= samples:
+    clips = unpadded(audio, lengths)
+    if min(map(len, clips)) >= samples:
         return audio[:, :samples]
-    pairs = zip(audio, ends, strict=True)
-    return torch.stack([clip[:end].repeat(-(-samples // end))[:samples] for clip, end in pairs])
+    return torch.stack([clip.repeat(-(-samples // len(clip)))[:samples] for clip in clips])
 
 
 class Stft(nn.Module):

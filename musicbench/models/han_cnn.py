@@ -11,6 +11,9 @@ FRAMES, SLOPE, FLOOR = 43, 0.33, 1e-3
 
 
 class HanCnn(nn.Module):
+    name = "han-cnn"
+    about = "Han, Kim and Lee 2017: a ConvNet on one second of mel spectrogram"
+    tasks = ("instruments",)
     sample_rate = MelMagnitude.sample_rate
     window = (FRAMES - 1) * MelMagnitude.hop
     recipe = AS_PUBLISHED | {"batch_size": 128, "lr": 1e-3, "weight_decay": 0}

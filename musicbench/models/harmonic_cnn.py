@@ -22,6 +22,9 @@ DILATIONS = ((1, 1), (2, 12), (4, 1), (1, 7))  # in frames and keys
 class HarmonicCnn(nn.Module):
     """A frame's outputs are `outputs // 88` rolls of 88 keys, then the rest, such as the pedal."""
 
+    name = "harmonic-cnn"
+    about = "One small network for all keys, fed each key's partials"
+    tasks = ("transcription",)
     sample_rate = 16_000
     hop = 512
     window = 96 * hop

@@ -35,6 +35,9 @@ class Circular(nn.Module):
 class KeyNet(nn.Module):
     """No weight belongs to one pitch class, so what it learns in one key it knows in all."""
 
+    name = "key-net"
+    about = "A small network that treats all pitch classes alike"
+    tasks = ("key",)
     sample_rate, window, training_window = RATE, 60 * RATE, 79 * HOP
     whole_clips = True
     recipe = {"batch_size": 16, "lr": 5e-3, "weight_decay": 1.0}
@@ -70,6 +73,10 @@ class KeyNet(nn.Module):
 class Krumhansl(nn.Module):
     """The correlation of a recording's pitch classes with each key's profile. It learns nothing."""
 
+    name = "krumhansl"
+    about = "Correlation with Krumhansl and Kessler's key profiles"
+    tasks = ("key",)
+    trains = False
     sample_rate, window = RATE, 600 * RATE
     whole_clips = True
     cpu_windows = 1

@@ -14,6 +14,9 @@ BANDS, BANDS_LEFT, DENSE = 128, 3, 512
 
 
 class MelAlexNet(nn.Module):
+    name = "mel-alexnet"
+    about = "An AlexNet on a mel spectrogram, after Solanki and Pandey 2019"
+    tasks = ("instruments",)
     sample_rate = window = 16_000
     recipe = AS_PUBLISHED | {"batch_size": 32, "lr": 1e-3}
 

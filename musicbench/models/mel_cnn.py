@@ -13,6 +13,9 @@ BANDS = 64
 
 
 class MelCnn(nn.Module):
+    name = "mel-cnn"
+    about = "Four convolution blocks on a log-mel spectrogram"
+    tasks = ("instruments", "genre", "tagging")
     sample_rate = 16_000
     recipe = {"batch_size": 32, "lr": 3e-3, "weight_decay": 0.05, "instruments": {"seconds": 1}}
 

@@ -14,6 +14,9 @@ BANDS, WIDTHS = 64, (512, 256, 128)
 
 
 class MfccMlp(nn.Module):
+    name = "mfcc-mlp"
+    about = "Dense layers on a window's mean MFCCs, after Mahanta et al. 2021"
+    tasks = ("instruments",)
     sample_rate = window = 16_000
     cpu_windows = 64
     recipe = AS_PUBLISHED | {"batch_size": 64, "lr": 3e-3}

@@ -12,6 +12,10 @@ from musicbench.models.roll_lstm import Lstm
 class OnsetsAndFrames(nn.Module):
     """A frame's outputs are the onset, frame and offset logits, and then the velocities."""
 
+    name = "onsets-and-frames"
+    about = "Hawthorne et al. 2019, the field's reference"
+    tasks = ("transcription",)
+    taught_by = "musicbench.tasks.piano_rolls:OnsetAndFrameRolls"
     sample_rate = 16_000
     hop = 512
     cpu_windows = 2

@@ -19,6 +19,9 @@ LAGS_IN_BEATS = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 1, 3 / 2, 2, 3, 4, 6, 8)
 class PeriodicityNet(nn.Module):
     """Output `i` stands for `SLOWEST_BPM + i` beats per minute."""
 
+    name = "periodicity-net"
+    about = "Rates each tempo by the periodicity of learned onsets"
+    tasks = ("tempo",)
     sample_rate = HOP * FRAME_RATE
     window = HOP * (FRAMES - 1)
     recipe = {"batch_size": 16, "lr": 5e-3, "weight_decay": 0.05}

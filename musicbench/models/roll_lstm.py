@@ -9,7 +9,11 @@ from torch import Tensor, nn
 from musicbench.models.frontends import LogMel
 
 
-class RollLstm(nn.Module):
+class VelocityLstm(nn.Module):
+    name = "velocity-lstm"
+    about = "An LSTM that predicts one roll of velocities, in frames of 64 ms"
+    tasks = ("transcription",)
+    taught_by = "musicbench.tasks.piano_rolls:VelocityRoll"
     sample_rate = 16_000
     hop = 1024
     window = 156 * hop - 1  # one more sample would start a 157th frame
@@ -25,6 +29,13 @@ class RollLstm(nn.Module):
 
     def forward(self, audio: Tensor) -> Tensor:
         return self.head(self.lstm(self.norm(self.mel(audio).mT).mT))
+
+
+class BinaryLstm(VelocityLstm):
+    name = "binary-lstm"
+    about = "An LSTM that predicts only which keys sound, in frames of 64 ms"
+    tasks = ("transcription",)
+    taught_by = "musicbench.tasks.piano_rolls:BinaryRoll"
 
 
 class Lstm(nn.Module):

@@ -21,6 +21,9 @@ MOST_SHIFT, WIDEST_MASK = 3, 16  # in bands
 class Tcn(nn.Module):
     """Gives `beat`, the beat and downbeat logits of each frame, and `tempo`, of each window."""
 
+    name = "tcn"
+    about = "One temporal convolutional network for beats, downbeats and tempo"
+    tasks = ("beat", "tempo")
     sample_rate = 16_000
     hop = sample_rate // FRAME_RATE
     window = hop * (FRAMES - 1)

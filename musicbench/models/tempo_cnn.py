@@ -20,6 +20,9 @@ EPSILON = 1e-3  # Keras's, in batch normalisation
 
 
 class TempoCnn(nn.Module):
+    name = "tempo-cnn"
+    about = "Schreiber and Müller 2018, with its long filters computed by FFT"
+    tasks = ("tempo",)
     sample_rate = 11_025
     window = (FRAMES - 1) * HOP + FFT_SIZE
     stretches = tuple(step / 25 for step in range(20, 31))  # "scale and crop": 0.8, 0.84 ... 1.2

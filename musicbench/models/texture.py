@@ -22,6 +22,10 @@ CHORD_LAGS = 5, 12, 25, 50, 100, 200, 400
 class Texture(nn.Module):
     """From audio `[batch, window]` to `[batch, size]`."""
 
+    name = "texture-ridge"
+    about = "A ridge regression from texture statistics to label vectors, calibrated"
+    tasks = ("zero-shot",)
+    taught_by = "musicbench.tasks.zero_shot_learners:Ridge"
     sample_rate, window, size = RATE, FRAMES * HOP, 738
     whole_clips = True
     cpu_windows = 3

@@ -15,6 +15,9 @@ from musicbench.models.texture import Texture
 class TextureCnn(nn.Module):
     """Only the CNN learns by gradients, on a third of a window at a time."""
 
+    name = "texture-cnn"
+    about = "mel-cnn plus a linear discriminant on timbre, modulation, pulse and harmony"
+    tasks = ("genre",)
     sample_rate, window, cpu_windows = Texture.sample_rate, Texture.window, Texture.cpu_windows
     whole_clips = True
     recipe = {"batch_size": 32, "lr": 3e-3, "weight_decay": 0.05}

@@ -59,6 +59,10 @@ class Wav2Vec2Classifier(nn.Module):
 class ReducedWav2Vec2(Wav2Vec2Classifier):
     """From random weights: 35,445,387 parameters with IRMAS's eleven outputs."""
 
+    name = "wav2vec2-reduced"
+    about = "Dai 2024: a small Wav2Vec2 on the raw waveform, from random weights"
+    tasks = ("instruments",)
+
     def __init__(
         self,
         outputs: int,
@@ -72,6 +76,10 @@ class ReducedWav2Vec2(Wav2Vec2Classifier):
 
 class PretrainedWav2Vec2(Wav2Vec2Classifier):
     """Fine-tuned, with its convolutions frozen. `layers` keeps only the first so many."""
+
+    name = "wav2vec2"
+    about = "Dai's classifier, fine-tuned from any Hugging Face Wav2Vec2"
+    tasks = ("instruments",)
 
     def __init__(
         self,

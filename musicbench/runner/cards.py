@@ -42,6 +42,9 @@ def card_for(
     training, task_options, options = apply_settings(
         (shortened(usual) if quick else usual) | dict(changes), [task, network]
     )
+    settled = training | task_options
+    if idle := [name for name in getattr(network, "inapplicable", ()) if settled.get(name)]:
+        raise InputError(f"{some(idle)} would have no effect on {model}. Leave that out.")
     teachers = {name for name, _ in benchmark.selections("train")}
     primary = benchmark.primary
     if TASKS[benchmark.task].takes_any_label:  # validation has other labels than the test

@@ -13,17 +13,18 @@ import torch
 from pydantic import BaseModel
 
 from musicbench.encoders.opening import is_code
+from musicbench.encoders.probe import Probe
 from musicbench.errors import BadFile, reading
 from musicbench.files import PathLike, checksum, digest, whole
 from musicbench.models.borrowed import borrowed_by, weights_hash
-from musicbench.registry import TASKS, look_up, model_entry
+from musicbench.registry import TASKS, look_up, model_entry, names_code
 from musicbench.runner.contract import checked
 from musicbench.runner.heard import Heard
 from musicbench.scoring.scorer import scorer_for
 from musicbench.settings import Training
 from musicbench.tasks.base import Task
 from musicbench.tasks.windowing import FrameTask
-from musicbench.user_code import load_code, source_hash
+from musicbench.user_code import is_ours, load_code, source_hash
 
 FORMAT = 1
 CHECKPOINT_FILE = "model.ckpt"
@@ -51,18 +52,17 @@ class Card(BaseModel, frozen=True):
     @property
     def tasks(self) -> list[str]:
         """The task that it trained on, and those that its model learns along with that."""
-        along = (task for task in TASKS[self.task].teaches if task in model_entry(self.model).tasks)
-        return [self.task, *along]
+        taught = look_up("task", self.task, TASKS).teaches
+        return [self.task, *(task for task in taught if task in model_entry(self.model).tasks)]
 
     @property
     def code(self) -> str | None:
         """The code from outside musicbench and its plug-ins that building it would run."""
-        encoder = str(self.options.get("encoder", ""))
-        if ":" in self.model:
+        if names_code(self.model):
             return self.model
-        return (
-            encoder if encoder and (is_code(encoder) or self.options.get("remote_code")) else None
-        )
+        encoder = str(self.options.get("encoder", ""))
+        runs_code = encoder and (is_code(encoder) or self.options.get("remote_code"))
+        return encoder if runs_code else None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Card(BaseModel, frozen=True):
         if "framewise" in inspect.signature(model).parameters:
             shape["framewise"] = issubclass(task, FrameTask)
         outputs = task.outputs(self.labels)
-        if ":" in self.model:
+        if names_code(self.model) or not is_ours(model):
             network = checked(self.model, model, outputs, self.options | shape, task)
         else:
             network = model(outputs, **self.options, **shape)
@@ -88,30 +88,31 @@ class Card(BaseModel, frozen=True):
         """The card to store with the task that this one built."""
         name = getattr(task.model, "pretrained", None)
         heard = Heard(pretrained={name: _identity(task.model)} if name else {})
-        facts = {
-            n: getattr(task.model, n) for n in ("blueprint", "behaviour") if hasattr(task.model, n)
-        }
-        return self.model_copy(update={"heard": heard, **facts})
+        blueprint = getattr(task.model, "blueprint", self.blueprint)
+        facts = {"heard": heard, "blueprint": blueprint, "behaviour": _behaviour(task.model)}
+        return self.model_copy(update=facts)
+
+    def moved_to(self, code: str) -> "Card":
+        """The same, with its outside code where the user says that it is now."""
+        if names_code(self.model):
+            return self.model_copy(update={"model": code})
+        return self.model_copy(update={"options": self.options | {"encoder": code}})
 
     def code_hash(self) -> str:
         """Of the source beside the task, the model and the scorer: after an edit, a run is new."""
         classes = *classes_of(self.task, self.model), type(scorer_for(self.task))
-        ours = [each for each in classes if each.__module__.startswith("musicbench.")]
-        files = (
-            f for each in ours for f in sorted(Path(inspect.getfile(each)).parent.glob("*.py"))
-        )
-        return digest(*map(checksum, files), *(source_hash(e) for e in classes if e not in ours))[
-            :12
-        ]
+        folders = (Path(inspect.getfile(each)).parent for each in classes if is_ours(each))
+        ours = (checksum(file) for folder in folders for file in sorted(folder.glob("*.py")))
+        theirs = (source_hash(each) for each in classes if not is_ours(each))
+        return digest(*ours, *theirs)[:12]
 
 
 def classes_of(task: str, model: str) -> tuple[Any, Any]:
     """The `Task` and the `nn.Module` of these names."""
     usual, entry = look_up("task", task, TASKS).module, model_entry(model)
     teacher = entry.taught_by.get(task) if isinstance(entry.taught_by, Mapping) else entry.taught_by
-    return resolve_name(teacher or usual), load_code(
-        entry.module
-    ) if ":" in model else resolve_name(entry.module)
+    load = load_code if names_code(model) else resolve_name
+    return resolve_name(teacher or usual), load(entry.module)
 
 
 def save_checkpoint(card: Card, weights: dict[str, torch.Tensor], path: Path) -> None:
@@ -132,24 +133,18 @@ def checkpoint_file(place: PathLike) -> Path:
 
 def read_checkpoint(path: Path, code: str | None = None) -> tuple[Card, dict[str, Any]]:
     """The card and the weights. `code` is the user's word that the card's own may run."""
-    if path.suffix.lower() == ".h5":
-        with reading(path, "tempocnn weights"):
-            return _tempocnn_card(path), {}
-    with reading(path, "a musicbench checkpoint"):
-        card, weights = _read(path)
-    if ":" in card.model and card.model.startswith("musicbench."):  # it could pass code along
+    with reading(path, _expected(path)):
+        card, weights = (_tempocnn_card(path), {}) if _is_tempocnn(path) else _read(path)
+    if names_code(card.model) and card.model.startswith("musicbench."):  # it could pass code along
         raise BadFile(path, f"names {card.model}, which is no registered model.")
-    if card.code and code is None:
+    if not card.code:
+        return card, weights
+    if code is None:
         remedy = f"If you trust it, add: --code {quote(card.code)}"
         raise BadFile(path, f"is rebuilt by code from outside musicbench. {remedy}")
-    if card.code and card.code != code:  # it may have moved; only what the user names is run
-        if ":" in card.model and str(code).rpartition(":")[2] != card.model.rpartition(":")[2]:
-            raise BadFile(path, f"is of {card.model}, not of {code}.")
-        change = (
-            {"model": code} if ":" in card.model else {"options": card.options | {"encoder": code}}
-        )
-        card = card.model_copy(update=change)
-    return card, weights
+    if names_code(card.model) and str(code).rpartition(":")[2] != card.model.rpartition(":")[2]:
+        raise BadFile(path, f"is of {card.model}, not of {code}.")
+    return card.moved_to(str(code)), weights  # only what the user names is run
 
 
 def load_checkpoint(
@@ -157,26 +152,43 @@ def load_checkpoint(
 ) -> tuple[Card, Task]:
     """The card, and the task in evaluation mode: by default the one that it trained on."""
     card, weights = read_checkpoint(path, code)
-    with reading(path, "a musicbench checkpoint" if weights else "tempocnn weights"):
+    with reading(path, _expected(path)):
         if task_name and task_name not in card.tasks:
             raise BadFile(path, f"cannot do {task_name}: it is for {' and '.join(card.tasks)}.")
         task = card.model_copy(update={"task": task_name or card.task}).build()
-        if weights:
-            task.load_state_dict(weights)
-        else:
+        if _is_tempocnn(path):
             resolve_name(f"{TEMPOCNN}:load")(path, task.model)
-    for name, before in (
-        card.heard.pretrained.items() if borrowed_by(task) or card.behaviour else ()
-    ):
-        now, slack = getattr(task.model, "behaviour", []), 1e-3 * sum(card.behaviour[:1])
-        is_alike = all(abs(a - b) <= slack for a, b in zip(now, card.behaviour, strict=True))
-        if _identity(task.model) != before or not is_alike:
-            raise BadFile(path, f"was made with other weights or code than {name} has now.")
+        else:
+            task.load_state_dict(weights)
+    if borrowed_by(task) or card.behaviour:
+        _require_same_frozen_part(path, card, task.model)
     return card, task.eval()
 
 
+def _require_same_frozen_part(path: Path, card: Card, model: Any) -> None:
+    """The file does not hold it, so it comes from wherever its name leads today."""
+    for name, identity in card.heard.pretrained.items():
+        slack = 1e-3 * sum(card.behaviour[:1])
+        pairs = zip(_behaviour(model), card.behaviour, strict=True)
+        is_alike = all(abs(now - then) <= slack for now, then in pairs)
+        if _identity(model) != identity or not is_alike:
+            raise BadFile(path, f"was made with other weights or code than {name} has now.")
+
+
 def _identity(model: Any) -> str:
-    return model.identity if hasattr(model, "identity") else weights_hash(model)
+    return model.encoder.identity if isinstance(model, Probe) else weights_hash(model)
+
+
+def _behaviour(model: Any) -> list[float]:
+    return model.encoder.behaviour if isinstance(model, Probe) else []
+
+
+def _is_tempocnn(path: Path) -> bool:
+    return path.suffix.lower() == ".h5"
+
+
+def _expected(path: Path) -> str:
+    return "tempocnn weights" if _is_tempocnn(path) else "a musicbench checkpoint"
 
 
 def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:

@@ -16,16 +16,15 @@ def checked(name: str, kind: Any, outputs: int, options: Mapping[str, Any], task
     try:
         inspect.signature(kind).bind(outputs, **options)
     except TypeError as error:
-        problem = (
-            f"must be built from the number of outputs, and settings that have defaults ({error})"
-        )
-        raise InputError(f"{name} {problem}.") from None
+        wish = "must be built from the number of outputs, and settings that have defaults"
+        raise InputError(f"{name} {wish} ({error}).") from None
     model, framewise = kind(outputs, **options), issubclass(task, FrameTask)
     needed = ["sample_rate", "window", *["hop"] * framewise]
-    if not isinstance(model, nn.Module) or not all(
-        isinstance(getattr(model, n, None), int) for n in needed
-    ):
+    has_numbers = all(isinstance(getattr(model, each, None), int) for each in needed)
+    if not (isinstance(model, nn.Module) and has_numbers):
         raise InputError(f"{name} must be an nn.Module with whole numbers {', '.join(needed)}.")
+    if not outputs or hasattr(model, "windows"):  # it sets its own width, or takes no audio
+        return model
     given: Any = model
     wanted = [2, *([given.window // given.hop + 1] if framewise else []), outputs]
     with torch.no_grad():

@@ -117,9 +117,8 @@ def _descend(
         for features, targets in training.epoch():
             outputs = logits(features)
             optimizer.zero_grad()
-            (
-                len(outputs) * loss(outputs.flatten(0, 1), torch.cat([targets] * len(outputs)))
-            ).backward()
+            mean = loss(outputs.flatten(0, 1), torch.cat([targets] * len(outputs)))
+            (len(outputs) * mean).backward()
             before = [weight.detach().clone() for weight in heads.parameters()]
             optimizer.step()
             # Adam's step is in proportion to its rate, so each head takes its share of one step.

@@ -39,9 +39,8 @@ def save(
             are then recorded, and never tested on. Otherwise its overlap is unknown.
     """
     code = f"{type(model).__module__}:{type(model).__qualname__}"
-    name = next(
-        (n for n, entry in MODELS.items() if entry.module == code and not entry.taught_by), code
-    )
+    names = (name for name, entry in MODELS.items() if entry.module == code and not entry.taught_by)
+    name = next(names, code)
     protocol = named_benchmark(benchmark)
     if len(protocol.folds) > 1:
         raise InputError(f"{protocol.name} has folds, and so needs a model for each. Use `run`.")
@@ -61,9 +60,8 @@ def save(
     splits = (fold.data.subset("train"), fold.data.subset("validation")) if trained_on_it else ()
     heard = Heard.of(*splits) if splits else Heard(itemised=False)
     file = Path(path).expanduser()
-    save_checkpoint(
-        fold.card.model_copy(update={"heard": heard, "step": step}), fold.task.state_dict(), file
-    )
+    card = fold.card.model_copy(update={"heard": heard, "step": step})
+    save_checkpoint(card, fold.task.state_dict(), file)
     return file
 
 

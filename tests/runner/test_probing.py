@@ -39,6 +39,13 @@ def test_one_command_probes_all_eight_tasks_and_encodes_each_file_once(tmp_path)
             assert each.baseline.lead.low > 0, each.benchmark
 
 
+@pytest.mark.parametrize("change", ["mix=0.5", "effects=true", "clip_norm=1", "save_every=1"])
+def test_a_setting_that_a_probe_would_ignore_is_refused(mine, change):
+    name, value = change.split("=")
+    with pytest.raises(InputError, match=f"{name} would have no effect on probe"):
+        musicbench.run("instruments/synth", encoder=mine, settings={name: value})
+
+
 def test_the_test_items_choose_nothing_and_the_chosen_head_is_the_one_that_is_scored(
     tmp_path, mine
 ):
