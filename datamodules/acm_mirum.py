@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from musicbench.datamodules.rhythm import PERCIVAL_2014, Listed, TempoList, by_id
+from musicbench.datamodules.base import by_id
+from musicbench.datamodules.rhythm import PERCIVAL_2014, Listed, TempoList
 
 
 class AcmMirum(Listed):

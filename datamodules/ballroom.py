@@ -9,16 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.base import Dataset, Entry, by_id, within
 from musicbench.datamodules.download import Remote
-from musicbench.datamodules.rhythm import (
-    AS_MIRDATA_STATES,
-    GOUYON_2006,
-    PERCIVAL_2014,
-    TempoList,
-    by_id,
-    within,
-)
+from musicbench.datamodules.rhythm import AS_MIRDATA_STATES, GOUYON_2006, PERCIVAL_2014, TempoList
 from musicbench.formats.beats import BeatForm
 from musicbench.formats.tempo import TempoForm
 

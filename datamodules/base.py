@@ -11,20 +11,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from mirdata import core
 
 from musicbench.audio.cache import cached_copy
 from musicbench.audio.decode import AUDIO_SUFFIXES, decode
 from musicbench.datamodules.download import Remote, install
+from musicbench.datamodules.quiet_mirdata import core
 from musicbench.errors import BadFile, InputError, unknown
 from musicbench.files import PathLike, cache_folder, checksum, content_hash, digest, walk
 from musicbench.formats.midi import Notes, pitched
 from musicbench.formats.notes import NoteForm
 from musicbench.progress import in_threads
 from musicbench.scoring.scorer import Scorer, scorer_for
+
+T = TypeVar("T")
+COMMERCIAL = "None stated; the clips are excerpts of commercial recordings"
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ class Dataset(core.Dataset, ABC):
 
     def __init__(self, data_home: PathLike) -> None:
         self.home = Path(data_home).absolute()
-        self._found: dict[str, Path] = {}
+        self._remembered: dict[str, Any] = {}
         super().__init__(
             str(self.home),
             name=self.name,
@@ -149,10 +152,17 @@ class Dataset(core.Dataset, ABC):
 
     def find(self, name: str) -> Path:
         """The file of this name at any depth, or else the path where it belongs."""
-        if name not in self._found:
-            copies = [file for file in self.files if file.name == name]
-            self._found[name] = the_one(copies or [self.home / name])
-        return self._found[name]
+
+        def search() -> Path:
+            return the_one([file for file in self.files if file.name == name] or [self.home / name])
+
+        return self.remembered(f"file {name}", search)
+
+    def remembered(self, key: str, work_out: Callable[[], T]) -> T:
+        """What follows from its files is worked out once, and again only after a download."""
+        if key not in self._remembered:
+            self._remembered[key] = work_out()
+        return self._remembered[key]
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -186,7 +196,7 @@ class Dataset(core.Dataset, ABC):
             spare = None if remote.holds_audio else self.side_folder
             if install(remote, self.home, spare, overwrite=force_overwrite, cleanup=cleanup):
                 fetched.append(key)
-        self._found.clear()
+        self._remembered.clear()
         for stale in ("files", "entries", "_index", "track_ids"):
             self.__dict__.pop(stale, None)
         return fetched
@@ -243,16 +253,44 @@ def by_stem(
     files: Iterable[Path], named: re.Pattern[str], suffixes: Sequence[str] = AUDIO_SUFFIXES
 ) -> dict[str, Path]:
     """The files whose stem fits `named`, by stem. Of several formats, the earliest suffix wins."""
+    return _by_name(files, named, lambda match: match[0], suffixes)
+
+
+def by_id(
+    files: Iterable[Path],
+    named: str,
+    id_format: str = "{}",
+    suffixes: Sequence[str] = AUDIO_SUFFIXES,
+) -> dict[str, Path]:
+    """Like `by_stem`, where a track goes by several names. The id is made from the first group."""
+    return _by_name(files, re.compile(named), lambda match: id_format.format(match[1]), suffixes)
+
+
+def _by_name(
+    files: Iterable[Path],
+    named: re.Pattern[str],
+    id_of: Callable[[re.Match[str]], str],
+    suffixes: Sequence[str],
+) -> dict[str, Path]:
     copies = defaultdict(list)
     for suffix, file in ((file.suffix.lower(), file) for file in files):
         # macOS spells accents differently, and an id must be the same everywhere.
-        if suffix in suffixes and named.fullmatch(stem := unicodedata.normalize("NFC", file.stem)):
-            copies[stem, suffixes.index(suffix)].append(file)
+        if suffix in suffixes and (fit := named.fullmatch(unicodedata.normalize("NFC", file.stem))):
+            copies[id_of(fit), suffixes.index(suffix)].append(file)
     found: dict[str, Path] = {}
-    for stem, preference in sorted(copies):
-        if stem not in found:
-            found[stem] = the_one(copies[stem, preference])
+    for track, preference in sorted(copies):
+        if track not in found:
+            found[track] = the_one(copies[track, preference])
     return found
+
+
+def within(files: Iterable[Path], folder: str) -> list[Path]:
+    """The files directly in a folder whose path ends in this pattern.
+
+    A program's output has the same names as the annotations, so these count only in their place.
+    """
+    pattern = re.compile(f"/({folder})$")
+    return [file for file in files if pattern.search(file.parent.as_posix())]
 
 
 def the_one(copies: Sequence[Path]) -> Path:

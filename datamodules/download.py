@@ -10,8 +10,8 @@ from pathlib import Path
 
 import requests
 from filelock import FileLock
-from mirdata.download_utils import RemoteFileMetadata, extractall_unicode
 
+from musicbench.datamodules.quiet_mirdata import RemoteFileMetadata, extractall_unicode
 from musicbench.errors import DownloadFailed, InputError
 from musicbench.files import checksum, walk, whole
 from musicbench.progress import progress_bar, say

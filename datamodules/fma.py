@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from musicbench.datamodules import openmic
-from musicbench.datamodules.base import Dataset, Entry, by_stem, the_one
+from musicbench.datamodules.base import Dataset, Entry, by_stem, the_one, within
 from musicbench.datamodules.download import Remote
 from musicbench.datamodules.fma_metadata import FmaTrack, read_genres, read_tracks
-from musicbench.datamodules.rhythm import within
 from musicbench.errors import BadFile
 from musicbench.files import walk
 from musicbench.formats.text import plain

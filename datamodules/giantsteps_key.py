@@ -9,9 +9,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.base import Dataset, Entry, by_id, within
 from musicbench.datamodules.download import Remote
-from musicbench.datamodules.rhythm import by_id, within
 from musicbench.errors import reading
 from musicbench.formats.key import KeyForm
 from musicbench.formats.text import read_text

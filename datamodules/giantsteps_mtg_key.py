@@ -8,10 +8,9 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.base import Dataset, Entry, by_id
 from musicbench.datamodules.download import Remote
 from musicbench.datamodules.giantsteps_key import FARALDO_2017, LICENCE, PREVIEW
-from musicbench.datamodules.rhythm import by_id
 from musicbench.errors import BadFile, reading, some
 from musicbench.formats.key import KeyForm
 from musicbench.formats.tables import read_table

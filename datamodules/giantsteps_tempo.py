@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.base import Dataset, Entry, by_id, within
 from musicbench.datamodules.download import Remote
-from musicbench.datamodules.rhythm import by_id, within
+from musicbench.datamodules.giantsteps_key import KNEES_2015
 from musicbench.errors import BadFile, reading
 from musicbench.formats.tempo import TempoForm
 from musicbench.formats.text import read_text
@@ -21,6 +21,12 @@ from musicbench.formats.text import read_text
 RELEASE = "giantsteps-tempo-dataset-0b7d47ba8cae59d3535a02e3db69e2cf6d0af5bb"
 FOLDERS = ("giantsteps-tempo-dataset", "giantsteps-tempo-dataset-master", RELEASE)
 PREVIEW = r"(\d+)(?:\.LOFI)?"
+CROWDSOURCED_2018 = """@inproceedings{schreiber2018crowdsourced,
+  author = {Hendrik Schreiber and Meinard M{\\"u}ller},
+  title = {A Crowdsourced Experiment for Tempo Estimation of Electronic Dance Music},
+  booktitle = {International Society for Music Information Retrieval Conference},
+  year = {2018}
+}"""
 
 
 def read_tempo(path: Path, version: str) -> float | None:
@@ -51,20 +57,7 @@ class GiantStepsTempo(Dataset):
     tempo_folder = "annotations_v2/jams"
     readers = {"tempo": partial(read_tempo, version="2.0")}
     licence = "CC BY-SA 4.0 for the annotations; the clips are previews of commercial recordings"
-    bibtex = """@inproceedings{knees2015two,
-  author = {Peter Knees and {\\'A}ngel Faraldo and Perfecto Herrera and Richard Vogl and
-            Sebastian B{\\"o}ck and Florian H{\\"o}rschl{\\"a}ger and Mickael Le Goff},
-  title = {Two Data Sets for Tempo Estimation and Key Detection in Electronic Dance Music
-           Annotated from User Corrections},
-  booktitle = {International Society for Music Information Retrieval Conference},
-  year = {2015}
-}
-@inproceedings{schreiber2018crowdsourced,
-  author = {Hendrik Schreiber and Meinard M{\\"u}ller},
-  title = {A Crowdsourced Experiment for Tempo Estimation of Electronic Dance Music},
-  booktitle = {International Society for Music Information Retrieval Conference},
-  year = {2018}
-}"""
+    bibtex = f"{KNEES_2015}\n{CROWDSOURCED_2018}"
     by_hand = (
         "Fetch the audio into DIR/giantsteps-tempo with audio_dl.sh of "
         "https://github.com/GiantSteps/giantsteps-tempo-dataset."

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Dataset, Entry, by_stem
+from musicbench.datamodules.base import COMMERCIAL, Dataset, Entry, by_stem
 from musicbench.datamodules.download import Remote
 from musicbench.errors import BadFile, reading, some
 from musicbench.formats.beats import BeatForm
@@ -19,9 +19,8 @@ from musicbench.formats.tempo import TempoForm
 
 GENRES = tuple("blues classical country disco hiphop jazz metal pop reggae rock".split())
 CLIP = re.compile(rf"({'|'.join(GENRES)})[._](\d{{5}})", re.IGNORECASE)
-WHOLE_CLIP = re.compile(
-    f"(gtzan_)?{CLIP.pattern}", re.IGNORECASE
-)  # not `blues.00012.3`, an excerpt
+# Not `blues.00012.3`, an excerpt.
+WHOLE_CLIP = re.compile(f"(gtzan_)?{CLIP.pattern}", re.IGNORECASE)
 KEY_FILE = re.compile(rf"{CLIP.pattern}\.lerch")
 RHYTHM_FILES = {"tempo": ("tempo", ".bpm"), "beats": ("beats", ".beats")}  # folder and suffix
 WITHOUT_RHYTHM = "reggae.00086"
@@ -55,7 +54,7 @@ class Gtzan(Dataset):
         "beats": BeatForm().read_reference,
         "key": read_key,
     }
-    licence = "None stated; the clips are excerpts of commercial recordings"
+    licence = COMMERCIAL
     bibtex = """@article{tzanetakis2002genre,
   author = {George Tzanetakis and Perry Cook},
   title = {Musical Genre Classification of Audio Signals},

@@ -8,16 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Entry
-from musicbench.datamodules.rhythm import (
-    AS_MIRDATA_STATES,
-    ByHand,
-    Listed,
-    Row,
-    TempoList,
-    by_id,
-    within,
-)
+from musicbench.datamodules.base import Entry, by_id, within
+from musicbench.datamodules.rhythm import AS_MIRDATA_STATES, ByHand, Listed, Row, TempoList
 from musicbench.formats.beats import BeatForm
 from musicbench.formats.tempo import TempoForm
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from musicbench.datamodules import lastfm
-from musicbench.datamodules.base import Entry, by_stem
-from musicbench.datamodules.rhythm import ByHand, by_id
+from musicbench.datamodules.base import Entry, by_id, by_stem
+from musicbench.datamodules.rhythm import ByHand
 from musicbench.errors import BadFile, reading
 from musicbench.formats.text import check_size, content_lines, read_text
 

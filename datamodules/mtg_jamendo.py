@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Dataset, Entry, the_one
+from musicbench.datamodules.base import Dataset, Entry, by_id, the_one, within
 from musicbench.datamodules.download import Remote
-from musicbench.datamodules.rhythm import by_id, within
 from musicbench.datamodules.split_lists import read_split_lists
 from musicbench.errors import BadFile
 from musicbench.formats.text import plain

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Entry
-from musicbench.datamodules.rhythm import SCHREIBER_2018, Listed, Row, TempoList, by_id
+from musicbench.datamodules.base import Entry, by_id
+from musicbench.datamodules.rhythm import SCHREIBER_2018, Listed, Row, TempoList
 
 
 class MtgTempo(Listed):

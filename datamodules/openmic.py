@@ -12,9 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from musicbench.datamodules.base import Dataset, Entry, by_stem
+from musicbench.datamodules.base import Dataset, Entry, by_stem, within
 from musicbench.datamodules.download import Remote
-from musicbench.datamodules.rhythm import within
 from musicbench.datamodules.split_lists import read_split_lists
 from musicbench.errors import BadFile, reading, some
 from musicbench.formats.partial_labels import PartialLabels

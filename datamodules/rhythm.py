@@ -1,20 +1,17 @@
-"""What the tempo and beat datasets share: finding a track's files, and reading lists of tempi."""
+"""What the tempo and beat datasets share: citations, and published lists of tempi."""
 
 import re
 from abc import abstractmethod
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from musicbench.audio.decode import AUDIO_SUFFIXES
-from musicbench.datamodules.base import Dataset, Entry, by_stem, the_one
+from musicbench.datamodules.base import COMMERCIAL, Dataset, Entry
 from musicbench.errors import BadFile, reading
 from musicbench.formats.text import number, read_text
 
 TEMPO_EVAL = "https://github.com/tempoeval/tempo_eval"
-COMMERCIAL = "None stated; the clips are excerpts of commercial recordings"
 AS_MIRDATA_STATES = "CC BY-NC-SA 4.0 according to mirdata; the clips are commercial recordings"
 GOUYON_2006 = """@article{gouyon2006experimental,
   author = {Fabien Gouyon and Anssi Klapuri and Simon Dixon and Miguel Alonso and
@@ -137,31 +134,3 @@ class Listed(ByHand):
         audio = self.audio(files)
         for row in self.tempi.read(self.find(self.tempi.name)):
             yield self.entry(row, audio.get(row.id, self.home / f"{row.id}.wav"))
-
-
-def by_id(
-    files: Iterable[Path],
-    named: str,
-    id_format: str = "{}",
-    suffixes: Sequence[str] = AUDIO_SUFFIXES,
-) -> dict[str, Path]:
-    """Like `by_stem`, where a track goes by several names. The id is made from the first group."""
-    pattern = re.compile(named)
-    copies = defaultdict(list)
-    for stem, path in by_stem(files, pattern, suffixes).items():
-        if name := pattern.fullmatch(stem):
-            copies[id_format.format(name[1]), suffixes.index(path.suffix.lower())].append(path)
-    found: dict[str, Path] = {}
-    for track, preference in sorted(copies):
-        if track not in found:
-            found[track] = the_one(copies[track, preference])
-    return found
-
-
-def within(files: Iterable[Path], folder: str) -> list[Path]:
-    """The files directly in a folder whose path ends in this pattern.
-
-    A program's output has the same names as the annotations, so these count only in their place.
-    """
-    pattern = re.compile(f"/({folder})$")
-    return [file for file in files if pattern.search(file.parent.as_posix())]

@@ -6,8 +6,8 @@ The release has beats only, without places in the bar. The tempo is 60 over thei
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from musicbench.datamodules.base import Entry
-from musicbench.datamodules.rhythm import COMMERCIAL, ByHand, by_id, within
+from musicbench.datamodules.base import COMMERCIAL, Entry, by_id, within
+from musicbench.datamodules.rhythm import ByHand
 from musicbench.errors import BadFile
 from musicbench.formats.beats import BeatForm, tempo_of
 

@@ -39,6 +39,10 @@ def select(benchmark: Benchmark, dataset: Dataset) -> dict[Split, list[Entry]]:
         raise InputError(
             f"{dataset.home} lacks {some(lacking)}. To get what is missing: {dataset.how_to_get}"
         )
+    return dataset.remembered(benchmark.model_dump_json(), lambda: _select(benchmark, dataset))
+
+
+def _select(benchmark: Benchmark, dataset: Dataset) -> dict[Split, list[Entry]]:
     unseen = held_out(benchmark, dataset)
     chosen = {
         split: {
@@ -158,13 +162,19 @@ def _take(selection: Selection, dataset: Dataset, task: str) -> list[Entry]:
     if selection.share == (0, 1):
         return entries
     units = [entry.id if selection.by == "item" else entry.group for entry in entries]
-    order = sorted(set(units), key=digest)
-    if selection.stratify:
-        scorer, classes = dataset.scorer(task), {unit: set[str]() for unit in order}
+
+    def ordered() -> list[str]:
+        by_hash = sorted(set(units), key=digest)
+        if not selection.stratify:
+            return by_hash
+        scorer, classes = dataset.scorer(task), {unit: set[str]() for unit in by_hash}
         for unit, entry in zip(units, entries, strict=True):
             if (reference := getattr(dataset.track(entry.id), scorer.annotation)) is not None:
                 classes[unit].update(scorer.classes_of(reference))
-        order = _stratified(classes)
+        return _stratified(classes)
+
+    key = digest("order", task, selection.where, selection.by, selection.stratify)
+    order = dataset.remembered(key, ordered)
     start, stop = (_boundary(share, len(order)) for share in selection.share)
     taken = set(order[start:stop])
     return [entry for unit, entry in zip(units, entries, strict=True) if unit in taken]

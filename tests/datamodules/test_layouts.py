@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 import unicodedata
 
 import mirdata.core
@@ -7,10 +9,15 @@ import pytest
 from musicbench.datamodules.irmas import Irmas
 from musicbench.datamodules.locate import open_dataset
 from musicbench.errors import BadFile
+from musicbench.files import checksum
 from musicbench.formats.midi import pitched
 from musicbench.registry import DATASETS
-from tests import releases
+from tests import releases, rhythm_releases, tag_releases
 from tests.helpers import save, sine, write
+
+RHYTHM = [*rhythm_releases.WRITERS, "extended-ballroom"]
+TAGS = [*tag_releases.WRITERS]
+VERSIONS = ["ballroom-percival", "giantsteps-tempo-v1", "gtzan-percival", "hainsworth-original"]
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -25,6 +32,28 @@ def test_every_dataset_is_a_mirdata_dataset(all_generated, name, capsys):
     dataset.license()
     printed = capsys.readouterr().out
     assert "title = " in printed and dataset.licence in printed
+
+
+def test_importing_the_datasets_leaves_logging_as_it_was():
+    code = "import logging, musicbench.datamodules.base; print(logging.root, logging.root.handlers)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.strip() == "<RootLogger root (WARNING)> []"
+
+
+@pytest.mark.parametrize("name", RHYTHM + VERSIONS + TAGS)
+def test_nothing_is_missing_or_corrupt(data, name):
+    dataset = open_dataset(name, data)
+    assert dataset.home.name == name or name not in TAGS
+    assert dataset.tracks_with_audio == len(dataset.entries) > 0
+    assert dataset.validate() == ({"tracks": {}}, {"tracks": {}})
+    assert all(path.is_file() for path in dataset.required_files())
+    assert ("data download" in dataset.how_to_get) == bool(dataset.remotes)
+
+
+@pytest.mark.parametrize("names", [RHYTHM, TAGS], ids=["rhythm", "tags"])
+def test_no_two_generated_tracks_have_the_same_audio(data, names):
+    entries = [entry for name in names for entry in open_dataset(name, data).entries.values()]
+    assert len({checksum(entry.files["audio"]) for entry in entries}) == len(entries)
 
 
 @pytest.mark.parametrize("labels", ["gel\t\nvoi\t\n", "gel\t\r\nvoi\t\r\n\r\n", "\ufeffVOI, gel"])

@@ -5,25 +5,12 @@ import pytest
 from musicbench.datamodules.ballroom import REPEAT_OF
 from musicbench.datamodules.locate import open_dataset
 from musicbench.errors import BadFile
-from musicbench.files import checksum
 from musicbench.formats.tempo import TempoForm
 from tests import rhythm_releases as releases
 from tests.helpers import save, sine, write
 from tests.rhythm_releases import GIANTSTEPS, WRITERS, jams, write_lines
 
 DEFAULTS = [*WRITERS, "extended-ballroom"]
-VERSIONS = ["ballroom-percival", "giantsteps-tempo-v1", "gtzan-percival", "hainsworth-original"]
-
-
-@pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    data = tmp_path_factory.mktemp("rhythm")
-    return data, releases.write_all(data)
-
-
-@pytest.fixture
-def data(written):
-    return written[0]
 
 
 def told(dataset, *names):
@@ -36,20 +23,6 @@ def test_every_track_has_its_tempo(written, name):
     data, tempi = written
     found = {name: t.tempo for name, t in open_dataset(name, data).load_tracks().items()}
     assert found == pytest.approx(tempi[name], abs=1e-3)
-
-
-@pytest.mark.parametrize("name", DEFAULTS + VERSIONS)
-def test_nothing_is_missing_or_corrupt(data, name):
-    dataset = open_dataset(name, data)
-    assert dataset.tracks_with_audio == len(dataset.entries) > 0
-    assert dataset.validate() == ({"tracks": {}}, {"tracks": {}})
-    assert "title = " in dataset.bibtex
-    assert ("data download" in dataset.how_to_get) == bool(dataset.remotes)
-
-
-def test_no_two_generated_tracks_have_the_same_audio(data):
-    entries = [e for name in DEFAULTS for e in open_dataset(name, data).entries.values()]
-    assert len({checksum(entry.files["audio"]) for entry in entries}) == len(entries)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,12 @@ def groups(subset):
     return {item.group for item in subset.items}
 
 
+def test_a_dataset_that_served_other_benchmarks_gives_the_same_splits(generated):
+    used, names = open_dataset("irmas", generated), ["", "@paper", "@by-song", "@all"]
+    for benchmark in (find_benchmark(f"instruments/irmas{name}") for name in names):
+        assert select(benchmark, used) == select(benchmark, open_dataset("irmas", generated))
+
+
 @pytest.mark.parametrize("name", benchmarks())
 def test_no_split_is_empty_and_none_shares_a_group(all_generated, name):
     for one, other in combinations(subsets(name, all_generated), 2):

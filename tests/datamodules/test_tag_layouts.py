@@ -37,17 +37,6 @@ TABLES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    data = tmp_path_factory.mktemp("tags")
-    return data, releases.write_all(data)
-
-
-@pytest.fixture
-def data(written):
-    return written[0]
-
-
 @pytest.fixture
 def copy(data, tmp_path):
     """Copies one dataset, and OpenMIC for `fma`, without the files that match."""
@@ -81,20 +70,6 @@ def test_every_track_has_its_answer_with_or_without_audio(written, copy, name):
         expected = {clip: PartialLabels(each) for clip, each in expected.items()}
     assert answers(name, data) == expected
     assert answers(name, copy(name, *AUDIO).parent) == expected
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_nothing_is_missing_or_corrupt(data, name):
-    dataset = open_dataset(name, data)
-    assert dataset.home.name == name
-    assert dataset.validate() == ({"tracks": {}}, {"tracks": {}})
-    assert all(path.is_file() for path in dataset.required_files())
-    assert ("data download" in dataset.how_to_get) == bool(dataset.remotes)
-
-
-def test_no_two_generated_tracks_have_the_same_audio(data):
-    entries = [e for name in WRITERS for e in open_dataset(name, data).entries.values()]
-    assert len({checksum(entry.files["audio"]) for entry in entries}) == len(entries)
 
 
 @pytest.mark.parametrize(
