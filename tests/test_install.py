@@ -12,6 +12,7 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(generated, tmp_p
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     assert {path.name.partition("-")[0] for path in (tmp_path / "site").iterdir()} == {"musicbench"}
+    assert next((tmp_path / "site").glob("*.dist-info/licenses/LICENSE")).read_text()
     (tmp_path / "datamodules").mkdir()  # the user's own, which must not matter
     (tmp_path / "datamodules/__init__.py").write_text("raise SystemExit('wrong datamodules')")
 
