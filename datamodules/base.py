@@ -297,10 +297,8 @@ def the_one(copies: Sequence[Path]) -> Path:
     """The first of several files of one name, which must be equal: one may be somebody's output."""
     for other in copies[1:]:
         if content_hash(other) != content_hash(copies[0]):
-            problem = (
-                f"differs from {other}. Move the one that is not the dataset's out of its folder."
-            )
-            raise BadFile(copies[0], problem)
+            remedy = "Move the one that is not the dataset's out of its folder."
+            raise BadFile(copies[0], f"differs from {other}. {remedy}")
     return copies[0]
 
 

@@ -42,9 +42,12 @@ def _declared_below(folder: str) -> dict[str, Any]:
     for file in (PACKAGE / folder).rglob("[!.]*.py"):
         module = ".".join(file.with_suffix("").relative_to(PACKAGE.parent).parts)
         for each in declared_in(file, module):
-            if each.name in found:
-                raise ValueError(f"Two classes in {folder} are named {each.name}.")
-            found[each.name] = each.entry
+            try:
+                if each.name in found:
+                    raise ValueError("its name is taken")
+                found[each.name] = each.entry
+            except ValueError as error:
+                raise ValueError(f"{file}:{each.class_name}: {error}") from None
     return dict(sorted(found.items()))
 
 

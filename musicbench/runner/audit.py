@@ -1,7 +1,7 @@
 """`musicbench data audit`: how much of a benchmark can be passed without listening."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -27,6 +27,9 @@ from musicbench.scoring.scorer import Item, Scorer
 
 UNUSED = "unused"
 MOST_FINGERPRINTED = 30_000  # tracks, whose landmarks take about 6 GB to match
+
+Search = Callable[[tuple[tuple[str, Path], ...]], tuple[list[list[str]], set[str]]]
+"""`_repeats_among`, cached for one command."""
 
 
 class Repeat(BaseModel, frozen=True):
@@ -62,10 +65,8 @@ def audit(*targets: str, data: PathLike | None = None) -> list[Audit]:
 
     Labels are enough for all but the repeated recordings.
     """
-    folder, names = (
-        data_folder(data),
-        [n if is_own(n) else n.strip().lower() for n in map(str, flattened(targets))],
-    )
+    folder = data_folder(data)
+    names = [n if is_own(n) else n.strip().lower() for n in map(str, flattened(targets))]
     repeats_among = cache(_repeats_among)  # benchmarks share datasets
     audits = []
     for name in names or [""]:
@@ -93,7 +94,7 @@ def _meant(name: str) -> list[Benchmark]:
     raise unknown("benchmark", name, [*benchmarks(), *TASKS, *(e.short_name for e in usual)])
 
 
-def _audit(benchmark: Benchmark, datasets: Sequence[Dataset], repeats_among: Any) -> Audit:
+def _audit(benchmark: Benchmark, datasets: Sequence[Dataset], repeats_among: Search) -> Audit:
     dataset, scorer = datasets[0], scorer_of(benchmark, datasets[0])
     splits = {split: annotated(benchmark, datasets, split, scorer.annotation) for split in SPLITS}
     if not splits["test"].items:
@@ -145,10 +146,8 @@ def _baselines(exam: Exam, group_unit: str) -> dict[str, dict[str, Estimate]]:
             for item in exam.items
         }
         _, metrics = exam.judge(guesses)
-        shown = (
-            name for name in dict.fromkeys([exam.primary, *scorer.headline]) if name in metrics
-        )
-        scores[about] = {name: metrics[name].estimate() for name in shown}
+        shown = dict.fromkeys([exam.primary, *scorer.headline])
+        scores[about] = {name: metrics[name].estimate() for name in shown if name in metrics}
     return scores
 
 
@@ -158,7 +157,7 @@ def _commonest(items: Sequence[Item], scorer: Scorer) -> Any:
 
 
 def _repeats(
-    datasets: Sequence[Dataset], splits: Mapping[Any, Subset], repeats_among: Any
+    datasets: Sequence[Dataset], splits: Mapping[Any, Subset], repeats_among: Search
 ) -> tuple[list[Repeat], int]:
     """Among all tracks of the datasets, so as to show what a split has rightly left out."""
     paths = {
