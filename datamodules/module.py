@@ -97,7 +97,8 @@ class BenchmarkDataModule(LightningDataModule):
             workers = min(4, usable_cores() - 1) if on_gpu else 0
         return DataLoader(
             windows,
-            batch_sampler=batches,
+            batch_size=None,
+            sampler=batches,
             num_workers=workers,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or starting it would disturb the augmentation's draws

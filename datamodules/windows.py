@@ -35,7 +35,7 @@ class Recording(NamedTuple):
     key: str | None = None  # of the audio in the cache
 
 
-class RandomWindows(Dataset[tuple[Tensor, ...]]):
+class RandomWindows(Dataset[list[Tensor]]):
     """An endless supply of (audio, target), with every second of the split equally likely.
 
     With `stretches` or `slowdowns` the factor follows, and there is enough audio for any of them.
@@ -50,20 +50,30 @@ class RandomWindows(Dataset[tuple[Tensor, ...]]):
         sizes = task.training_window if task.whole_clips else lengths
         self.ends = np.cumsum(np.ceil(sizes * emphasis).astype(int))
 
-    def __getitem__(self, number: int) -> tuple[Tensor, ...]:
+    def __getitem__(self, numbers: Sequence[int]) -> list[Tensor]:
+        """A whole batch, read straight into one array."""
+        task = self.task
+        factors = task.stretches or task.slowdowns or [1.0]
+        audio = np.empty((len(numbers), math.ceil(task.training_window / min(factors))), np.float32)
+        drawn = (self._draw(n, factors, row) for n, row in zip(numbers, audio, strict=True))
+        targets, chosen, lengths = zip(*drawn, strict=True)
+        batch = [torch.from_numpy(audio), torch.stack(targets)]
+        if task.stretches:
+            return [*batch, torch.tensor(chosen)]
+        batch += [torch.tensor(chosen, dtype=torch.float64)] * bool(task.slowdowns)
+        return batch + [torch.tensor(lengths)] * task.whole_clips
+
+    def _draw(
+        self, number: int, factors: Sequence[float], samples: np.ndarray
+    ) -> tuple[Tensor, float, int]:
         task, random = self.task, np.random.default_rng([self.seed, number])
         item = self.subset.items[self.ends.searchsorted(random.integers(self.ends[-1]), "right")]
-        audio, factors = self.subset.audio[item.id], task.stretches or task.slowdowns or [1.0]
-        factor, rate = factors[int(random.integers(len(factors)))], audio.sample_rate
+        audio, factor = self.subset.audio[item.id], factors[int(random.integers(len(factors)))]
         start = int(random.integers(max(0, audio.samples - int(task.training_window / factor)) + 1))
-        samples = audio.read(start, math.ceil(task.training_window / min(factors)))
-        target = task.target(task.stretched(item.reference, factor), factor * start / rate)
-        parts = [torch.from_numpy(samples), target]
-        if task.stretches or task.slowdowns:
-            parts.append(torch.tensor(factor))
-        if task.whole_clips and not task.stretches:
-            parts.append(torch.tensor(min(math.ceil(audio.samples * factor), task.training_window)))
-        return tuple(parts)
+        audio.read_into(samples, start)
+        seconds = factor * start / audio.sample_rate
+        target = task.target(task.stretched(item.reference, factor), seconds)
+        return target, factor, min(math.ceil(audio.samples * factor), task.training_window)
 
 
 class Recordings(Dataset[Recording]):

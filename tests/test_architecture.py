@@ -23,8 +23,10 @@ LAYERS = [
     {"models", "datamodules", "metrics", "results"},
     {"audio", "scoring"},
     {"formats", "settings"},
-    {"benchmark", "registry"},
-    {"arrays", "cache", "plugins", "user_code"},
+    {"benchmark"},
+    {"registry"},
+    {"plugins"},
+    {"arrays", "cache", "entries", "user_code"},
     {"files", "progress", "process"},
     {"errors"},
 ]

@@ -53,7 +53,9 @@ def measure(data: Path) -> None:
     datasets = [open_dataset("maestro", data)]
     module = BenchmarkDataModule(find_benchmark("transcription/maestro"), datasets, task)
     loader, started = module.train_dataloader(), time.perf_counter()
-    heard = sum(audio.numel() for audio, _ in loader) / task.sample_rate
+    heard = (
+        sum(task.on_after_batch_transfer(batch)[0].numel() for batch in loader) / task.sample_rate
+    )
     speed = heard / (time.perf_counter() - started)
     print(f"{speed:.0f} | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:.0f} |")
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from musicbench.arrays import cached_array, mapped
 from musicbench.audio.decode import decode
-from musicbench.errors import BadFile
+from musicbench.errors import BadFile, Fault
 from musicbench.files import content_hash, digest
 
 DECODING = "no seeks, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
-MOST_AT_ONCE = 1 << 28  # samples: the system reads at most 2 GB in one call
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,18 @@ class CachedAudio:
 
     def read(self, start: int = 0, length: int | None = None) -> np.ndarray:
         """`length` samples from `start`, with zeros past the end. By default, all of them."""
-        window = np.zeros(self.samples if length is None else length, dtype=np.float32)
-        # Read, not mapped: a map would count every page read as this process's memory.
-        with self.entry.open("rb", buffering=0) as stream:
-            stream.seek(self.offset + start * window.itemsize)
-            for first in range(0, present := min(len(window), self.samples - start), MOST_AT_ONCE):
-                stream.readinto(window[first : min(present, first + MOST_AT_ONCE)].data)
+        window = np.empty(self.samples if length is None else length, dtype=np.float32)
+        self.read_into(window, start)
         return window
+
+    def read_into(self, window: np.ndarray, start: int) -> None:
+        present = window[: max(0, self.samples - start)]
+        window[len(present) :] = 0
+        # Read, not mapped: a map would count every page read as this process's memory.
+        with self.entry.open("rb") as stream:
+            stream.seek(self.offset + start * window.itemsize)
+            if stream.readinto(present.data) < present.nbytes:
+                raise Fault(f"{self.entry} was cut short while in use. Repeat the command.")
 
 
 def cache_audio(path: Path, sample_rate: int) -> CachedAudio:

@@ -1,6 +1,5 @@
 """The command line. Each command calls the Python function of its name and prints the answer."""
 
-import logging
 import sys
 from typing import Annotated
 
@@ -14,7 +13,6 @@ from musicbench.process import take_over
 from musicbench.progress import say
 
 app = typer.Typer(
-    help="Benchmarks for music understanding.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -39,7 +37,7 @@ def options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    logging.basicConfig(level=logging.WARNING)  # before mirdata turns every library up to INFO
+    """Benchmarks for music understanding."""
 
 
 def main() -> None:

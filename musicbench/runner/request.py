@@ -13,7 +13,7 @@ from musicbench.encoders.opening import forget, introduce, open_encoder
 from musicbench.errors import InputError, some
 from musicbench.files import PathLike, digest
 from musicbench.progress import say
-from musicbench.registry import TASKS, model_entry
+from musicbench.registry import TASKS, model_entry, names_code
 from musicbench.results.store import NAME, Slot
 from musicbench.runner.cards import card_for, check_names, versions
 from musicbench.runner.checkpoint import Card, classes_of
@@ -49,7 +49,7 @@ def jobs_for(
         )
     changes, folder = dict(settings or {}), data_folder(data)
     changes |= {"precision": precision} if precision else {}
-    model = model if not model or ":" in model else model.lower()
+    model = model if not model or names_code(model) else model.lower()
     model, opened = _encoding(model, encoder, trust_remote_code, changes)
     entry = model_entry(model) if model else None
     tasks, trains = (entry.tasks, entry.trains) if entry else (tuple(TASKS), True)

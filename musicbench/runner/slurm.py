@@ -1,12 +1,11 @@
 """`musicbench run --slurm`: one job for each benchmark and seed, through submitit."""
 
 import getpass
-import logging
 import math
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any, Literal
 
 import submitit
 from submitit.core.utils import FailedJobError
+from submitit.helpers import Checkpointable
 
 from musicbench.errors import Incomplete, InputError
 from musicbench.progress import say
@@ -98,7 +98,9 @@ class Cluster:
     executor: str
     minutes: int
 
-    def submit(self, work: "Requeued", name: str, options: Mapping[str, Any]) -> ledger.Submission:
+    def submit(
+        self, work: Callable[[], None], name: str, options: Mapping[str, Any]
+    ) -> ledger.Submission:
         folder = self.out.absolute() / ledger.JOBS_FOLDER
         engine = submitit.AutoExecutor(folder, self.executor, slurm_max_num_timeout=MOST_TIMEOUTS)
         engine.update_parameters(
@@ -116,16 +118,11 @@ class Cluster:
         return ledger.Submission(executor=self.executor, id=job.job_id, user=user, log=log)
 
 
-class Requeued(submitit.helpers.Checkpointable):
-    """submitit starts it again after a pre-emption or a timeout. It resumes as any run does."""
-
-
 @dataclass
-class Prepare(Requeued):
+class Prepare(Checkpointable):
     chains: Sequence[Chain]
 
     def __call__(self) -> None:
-        logging.basicConfig(level=logging.WARNING, force=True)
         for job in (job for chain in self.chains for job in chain.jobs.values()):
             if job.slot.further_seed is None and not job.checkpoint:
                 say(job.benchmark.name, "bold")
@@ -136,12 +133,13 @@ class Prepare(Requeued):
 
 
 @dataclass
-class Execute(Requeued):
+class Execute(Checkpointable):
+    """submitit starts it again after a pre-emption or a timeout. It resumes as any run does."""
+
     chain: Chain
     hardware: Hardware
 
     def __call__(self) -> None:
-        logging.basicConfig(level=logging.WARNING, force=True)
         try:
             execute_all([*self.chain.jobs.values()], self.hardware, self.chain.wandb_project)
         except (Incomplete, InputError) as error:

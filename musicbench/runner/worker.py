@@ -1,6 +1,5 @@
 """The process that `runner.lanes` starts: python -m musicbench.runner.worker FOLDER"""
 
-import logging
 import os
 import pickle
 import signal
@@ -16,7 +15,6 @@ from musicbench.process import imports_only, take_over
 def main(folder: Path) -> None:
     Thread(target=_die_with_parent, daemon=True).start()
     take_over()
-    logging.basicConfig(level=logging.WARNING)
     with imports_only():  # they take seconds, which must be stoppable
         from musicbench.runner import lanes, team
 

@@ -3,21 +3,32 @@
 import math
 from functools import cache
 
+import soxr
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
 from musicbench.models.frontends import level
 
+MOST_DETUNING = 3e-4  # half a cent, or a millisecond in three seconds
 
-def slow(audio: Tensor, factors: Tensor, length: int) -> Tensor:
+
+def slow(audio: Tensor, factors: Tensor, length: int, rate: int) -> Tensor:
     """The first `length` samples of each row, played so as to last its factor times as long."""
-    slowed, listed = audio.new_empty(len(audio), length), factors.tolist()
-    for factor in set(listed):
+    if audio.is_cuda:
+        return slow_by_fft(audio, factors, length)
+    slowed = audio[:, :length].clone()
+    for row, factor in enumerate(factors.tolist()):  # on a CPU, soxr is six times as fast
+        if factor != 1:
+            samples = soxr.resample(audio[row].numpy(), rate, rate * factor, quality="MQ")
+            slowed[row] = torch.from_numpy(samples[:length])
+    return slowed
+
+
+def slow_by_fft(audio: Tensor, factors: Tensor, length: int) -> Tensor:
+    slowed, listed = audio[:, :length].clone(), factors.tolist()
+    for factor in set(listed) - {1}:
         rows = [row for row, each in enumerate(listed) if each == factor]
-        if factor == 1:
-            slowed[rows] = audio[rows, :length]
-            continue
         before, after = _transform_sizes(length, factor)
         spectrum = torch.fft.rfft(audio[rows], before, norm="forward")
         slowed[rows] = torch.fft.irfft(spectrum, after, norm="forward")[:, :length]
@@ -26,14 +37,13 @@ def slow(audio: Tensor, factors: Tensor, length: int) -> Tensor:
 
 @cache
 def _transform_sizes(length: int, factor: float) -> tuple[int, int]:
-    """Two sizes that transform quickly, in so nearly that ratio that the end is 8 samples off."""
+    """Two sizes that transform quickly, in very nearly that ratio."""
     after = length + 256  # the transform joins the two ends, and they ring
-    for _ in range(200):
+    while True:
         after = next_fast_len(after + 1)
-        before = next_fast_len(math.ceil(after / factor * (1 - 8 / length)))
-        if abs(after / before / factor - 1) <= 8 / length and after < 1.5 * length + 512:
+        before = next_fast_len(math.ceil(after / factor * (1 - MOST_DETUNING)))
+        if abs(after / before / factor - 1) <= MOST_DETUNING:
             return before, after
-    return round((length + 256) / factor), length + 256
 
 
 def add_noise(audio: Tensor, snr_db: tuple[float, float]) -> Tensor:

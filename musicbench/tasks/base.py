@@ -165,7 +165,7 @@ class Task(LightningModule, ABC):
         if isinstance(batch, Recording) or self.stretches or not self.slowdowns:
             return batch
         audio, targets, factors, *lengths = batch
-        return slow(audio, factors, self.training_window), targets, *lengths
+        return slow(audio, factors, self.training_window, self.sample_rate), targets, *lengths
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
         audio, targets, *stretches_or_lengths = batch

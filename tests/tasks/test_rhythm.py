@@ -36,8 +36,7 @@ def windows_of(task, reference, times, folder):
 def test_scale_and_crop_divides_the_tempo_by_the_stretch_that_the_model_hears(tmp_path):
     task = Card(task="tempo", primary="", model="tempo-cnn").build()
     windows, factors = windows_of(task, 120.0, np.arange(0, 39.9, 0.5), tmp_path), set()
-    for number in range(80):
-        audio, target, stretch = windows[number]
+    for audio, target, stretch in zip(*windows[range(80)], strict=True):
         loudness = task.model.mel(audio[None], stretch[None])[0].sum(dim=0).numpy()
         spectrum = abs(np.fft.rfft(loudness - loudness.mean(), 20_000))
         bpm = np.fft.rfftfreq(20_000, 512 / 11_025 / 60)
@@ -49,8 +48,7 @@ def test_scale_and_crop_divides_the_tempo_by_the_stretch_that_the_model_hears(tm
 def test_stretched_beat_targets_fall_on_the_stretched_sound(tmp_path):
     task, times = Card(task="beat", primary="", model="tcn").build(), np.arange(0.2, 39.9, 0.61)
     windows = windows_of(task, in_bars(times), times, tmp_path)
-    for number in range(10):
-        audio, target, stretch = windows[number]
+    for audio, target, stretch in zip(*windows[range(10)], strict=True):
         power = Stft(1024, task.hop)(audio[None], stretch[None], task.frames)[0].sum(dim=1)
         beat, peaks = target[: 2 * task.frames : 2], power > 0.6 * power.max()
         assert peaks.sum() > 12 and beat[peaks].min() > 0.6

@@ -138,8 +138,8 @@ def test_a_slowed_window_sounds_the_pitch_and_onset_of_its_target(tmp_path):
     cached = {"a": cache_audio(save(tmp_path / "a.wav", audio), 16_000)}
     item, pitches = Item("a", "a", as_notes([(2, 4, 69, 80)])), set()
     windows = RandomWindows(Subset([item], {}, {}, False, cached), task, seed=0)
-    for number in range(40):
-        samples, target = (each.numpy() for each in windows[number])
+    batch = task.on_after_batch_transfer(windows[range(40)])
+    for samples, target in zip(*(each.numpy() for each in batch), strict=True):
         [note] = task.decode(target, 0.5)
         hertz = abs(np.fft.rfft(samples)).argmax() * 16_000 / task.window
         assert len(samples) == task.window
