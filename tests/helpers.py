@@ -49,6 +49,21 @@ def save(path, samples, rate=16_000, **options):
     return path
 
 
+def encode(path, samples, rate, codec, **muxing):
+    """`[samples, channels]` through FFmpeg, in the container that the suffix names."""
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1(wide)"}[samples.shape[1]]
+    frame = av.AudioFrame.from_ndarray(samples.astype(np.float32).reshape(1, -1), "flt", layout)
+    frame.sample_rate, frame.pts = rate, 0
+    with av.open(str(path), "w", options=muxing) as file:
+        stream = file.add_stream(codec, rate, layout=layout)
+        stream.bit_rate = 96_000 * samples.shape[1]
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -9,8 +9,8 @@ from pathlib import PurePath
 from musicbench.formats.text import plain
 
 _EXTENSIONS = re.compile(
-    r"(\.(wav|flac|au|aiff?|ogg|opus|mp3|mp4|m4a|txt|lab|csv|tsv|jams|midi?|bpm|tempo|beats?|key"
-    r"|notes|labels|tags|lerch))+$",
+    r"(\.(wav|flac|au|aif[fc]?|ogg|opus|mp3|m4a|aac|wma|mp4|webm"
+    r"|txt|lab|csv|tsv|jams|midi?|bpm|tempo|beats?|key|notes|labels|tags|lerch))+$",
     re.IGNORECASE,
 )
 _TOOLS_TAIL = re.compile(r"[._-](?=[^\W\d])")  # the start of `_basic_pitch`

@@ -23,9 +23,6 @@ from musicbench.runner.checkpoint import checkpoint_file, load_checkpoint
 from musicbench.runner.extras import CLICKS, Extra, Song
 from musicbench.tasks.base import Task
 
-# Formats that cannot be decoded are taken too, so that each is named and not passed over.
-ANY_AUDIO = (*AUDIO_SUFFIXES, ".m4a", ".aac", ".wma", ".mp4", ".webm")
-
 
 def predict(
     *audio: PathLike,
@@ -173,7 +170,7 @@ def _audio_files(given: Sequence[PathLike]) -> list[Path]:
     for path in (Path(each).expanduser() for each in given):
         if not path.exists():
             raise BadFile(path, "no such file.")
-        inside = [file for file in walk(path) if file.suffix.lower() in ANY_AUDIO]
+        inside = [file for file in walk(path) if file.suffix.lower() in AUDIO_SUFFIXES]
         inside = [file for file in inside if not file.name.endswith(CLICKS.suffixes)]  # our own
         files += inside if path.is_dir() else [path]
     if not files:

@@ -30,7 +30,9 @@ def test_an_mp3_is_not_garbled_between_blocks(tmp_path, monkeypatch):
     np.testing.assert_allclose(decode(path, 44_100), soundfile.read(path)[0], atol=1e-5)
 
 
-@pytest.mark.parametrize("suffix", [".wav", ".au", ".aiff", ".flac", ".mp3", ".ogg"])
+@pytest.mark.parametrize(
+    "suffix", [".wav", ".rf64", ".w64", ".au", ".aiff", ".flac", ".mp3", ".ogg"]
+)
 def test_a_truncated_file_is_refused(tmp_path, suffix):
     path = save(tmp_path / f"a{suffix}", np.random.default_rng(0).uniform(-0.5, 0.5, 80_000))
     assert len(decode(path, 16_000)) == 80_000
@@ -58,3 +60,23 @@ def test_bad_files_are_named(tmp_path, monkeypatch):
     for path, problem in problems.items():
         with pytest.raises(BadFile, match=f"{path.name}: .*{problem}"):
             decode(path, 16_000)
+
+
+def test_an_mp3_that_misstates_its_length_is_read_to_its_end(tmp_path):
+    """Its loud first frame makes libsndfile guess too short a length for the quiet rest."""
+    music = sine(440, 4, 44_100) / 4
+    music[:9000] = np.random.default_rng(0).uniform(-0.5, 0.5, 9000)
+    tagged = save(tmp_path / "a.mp3", music, 44_100, bitrate_mode="VARIABLE").read_bytes()
+    untagged = write(tmp_path / "b.mp3", tagged[tagged.index(tagged[:2], 200) :])
+    assert soundfile.info(untagged).duration < 3
+    assert len(decode(untagged, 8000)) / 8000 == pytest.approx(4, abs=0.1)
+    joined = write(tmp_path / "c.mp3", tagged + b"TAG".ljust(128) + tagged)
+    assert len(decode(joined, 8000)) / 8000 == pytest.approx(8, abs=0.15)
+
+
+def test_a_flac_written_to_a_pipe_is_not_taken_for_endless(tmp_path):
+    path = save(tmp_path / "a.flac", sine(440, 1) / 2)
+    whole, content = decode(path, 16_000), path.read_bytes()
+    write(path, content[:22] + bytes(4) + content[26:])
+    np.testing.assert_array_equal(decode(path, 16_000), whole)
+    assert decoding.stated_seconds(path) == 1

@@ -21,7 +21,7 @@ def degraded(text, path, item="a"):
     return Degradation.parse(text).of(path, item, RATE)
 
 
-@pytest.mark.parametrize("text", map(str, degradations(["all", "mp3=8,40,56,320"])))
+@pytest.mark.parametrize("text", [str(each) for each in degradations(["all", "mp3=8,40,56,320"])])
 def test_length_and_timing_stay_and_the_sound_does_not(music, text):
     path, clean = music
     worse = degraded(text, path)
