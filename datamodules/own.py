@@ -1,5 +1,6 @@
 """A user's own benchmark: a folder of audio, its annotations, and a few lines of TOML."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,11 +13,11 @@ from pydantic import ValidationError
 from musicbench.audio.decode import AUDIO_SUFFIXES
 from musicbench.benchmark import SPLITS, Benchmark, Selection, Source, benchmarks, find_benchmark
 from musicbench.datamodules.base import Dataset, Entry
-from musicbench.errors import BadFile, InputError, each_item, reading, some
+from musicbench.errors import BadFile, InputError, each_item, reading, some, unknown
 from musicbench.files import walk
 from musicbench.formats.answers import ID_COLUMNS, Answer, find_answers
 from musicbench.formats.ids import match_files, short_ids
-from musicbench.formats.text import plain, read_text
+from musicbench.formats.text import composed, plain, read_text
 from musicbench.registry import DATASETS, TASKS
 from musicbench.scoring.scorer import scorer_for
 
@@ -175,14 +176,14 @@ def _splits(source: Source, sizes: Mapping[str, int]) -> dict[str, Any]:
 
 def _source(path: Path) -> Source:
     """Its paths are taken from where the file lies."""
-    with reading(path, "TOML"):
-        fields: dict[str, Any] = {"name": path.stem} | tomllib.loads(read_text(path))
+    # `My songs (2024).toml` is `my-songs-2024`.
+    name = re.sub(r"[^\w\s.-]+", " ", composed(path.stem)).lstrip(" .-")
+    with reading(path, "TOML; a path needs quotes, and / in place of \\"):
+        fields: dict[str, Any] = {"name": name} | tomllib.loads(read_text(path))
     try:
         source = Source(**fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        example = 'It needs task = "genre", audio = "FOLDER" and annotations = "labels.csv".'
-        raise BadFile(path, f"{first['loc'][0]}: {first['msg']}. {example}") from None
+        raise BadFile(path, _fault_in(error)) from None
     scorer = scorer_for(source.task)
     if source.name in DATASETS or f"{source.task}/{source.name}" in benchmarks():
         raise BadFile(path, f"is named like the built-in {source.name}. Give it another `name`.")
@@ -193,6 +194,17 @@ def _source(path: Path) -> Source:
     if source.folds and TASKS[source.task].takes_any_label:
         raise BadFile(path, "folds: zero-shot tagging takes a list of `unseen` labels instead.")
     places = {
-        name: path.parent / getattr(source, name).expanduser() for name in ("audio", "annotations")
+        key: path.parent / getattr(source, key).expanduser() for key in ("audio", "annotations")
     }
     return source.model_copy(update=places)
+
+
+def _fault_in(error: ValidationError) -> str:
+    first = error.errors()[0]
+    key, problem = str(first["loc"][0]), first["msg"]
+    if first["type"] == "extra_forbidden":
+        return str(unknown("key", key, Source.model_fields))
+    if first["type"] == "string_pattern_mismatch":
+        return f"{key}: '{first['input']}' may hold only letters, digits, spaces, '.', '-' and '_'."
+    example = ' It needs task = "genre", audio = "FOLDER" and annotations = "labels.csv".'
+    return f"{key}: {problem}.{example if first['type'] == 'missing' else ''}"

@@ -10,7 +10,7 @@ from musicbench.errors import BadFile
 from musicbench.files import walk
 from musicbench.formats.form import PREDICTIONS_FOLDER, PREDICTIONS_TABLE, TIMELINE_TABLE, Form
 from musicbench.formats.tables import NoHeader, read_table
-from musicbench.formats.text import plain
+from musicbench.formats.text import composed, plain
 
 ID_COLUMNS = ("id", "trackid", "item", "track", "file", "filename", "path", "audio", "clip", "name")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -102,5 +102,5 @@ def _from_row(file: Path, row: dict[str, str], id_column: str, form: Form) -> An
     name = row.pop(id_column)
     if not name:
         raise BadFile(file, f"has a row without an id: {', '.join(row.values())[:60]}")
-    group = row.pop("group", None) or None
+    group = composed(row.pop("group", "")) or None
     return Answer(name, file, partial(form.from_row, row), False, group, row)

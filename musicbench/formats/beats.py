@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from musicbench.files import whole
+from musicbench.formats.columns import find_header
 from musicbench.formats.form import Form, Observation
-from musicbench.formats.text import number_rows, refuse_other_units
+from musicbench.formats.text import LATEST_SECONDS, number_rows, refuse_other_units
 
 Beats = np.ndarray
 LONGEST_BAR = 32
-LATEST_SECONDS = 30_000  # mir_eval's limit too
 SLOWEST_BEAT_SECONDS = 20
+ROLES = {
+    "time": r"(beat.?)?(times?|sec(ond)?s?)(?![a-z])(?!.?sig)|onset",
+    "place": r"(beat.?)?(pos(ition)?|place)$|beat.?(num(ber)?|in.?bar)$|beat$",
+}
 # What Sonic Visualiser and Vamp plug-ins put after a time: `New Point`, `"120.0 bpm"`.
 _TEXT_LABEL = re.compile(r'(?<=\d)[,\t](New Point|"?[\d.]+ bpm"?)\s*?$', re.MULTILINE)
 
@@ -27,11 +31,14 @@ class BeatForm(Form[Beats]):
     namespaces = ("beat",)
 
     def from_text(self, text: str) -> Beats:
+        named = find_header(text, ROLES, lambda found: len(found) == len(ROLES))
+        if named and (len(named.names) > 2 or named.places["time"]) and named.separator:
+            return as_beats(np.column_stack(list(named.columns().values())))
         header, rows = number_rows(_TEXT_LABEL.sub("", text))
         if len(header.split()) <= 3:  # column names, not a title
             refuse_other_units(header)
         if rows.ndim == 2 and rows.shape[1] > 1:
-            is_index = header.startswith(",")  # as pandas writes it
+            is_index = header.lstrip('"').startswith(",")  # as pandas and R write it
             is_point = (
                 len(rows) > 1 and (rows[:, 0] == rows[:, 1]).all()
             )  # Audacity's start and end

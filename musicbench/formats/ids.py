@@ -1,12 +1,11 @@
 """Matching items as users spell them, with or without folder and extension, to known ids."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
-from musicbench.formats.text import plain
+from musicbench.formats.text import composed, plain
 
 _EXTENSIONS = re.compile(
     r"(\.(wav|flac|au|aif[fc]?|ogg|opus|mp3|m4a|aac|wma|mp4|webm"
@@ -88,7 +87,7 @@ def _loose(name: str) -> str:
 
 
 def _path(name: str) -> list[str]:
-    text = _EXTENSIONS.sub("", unicodedata.normalize("NFC", name))
+    text = _EXTENSIONS.sub("", composed(name))
     return [part for part in re.split(r"[/\\]", text) if part not in ("", ".")] or [name]
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from musicbench.errors import InputError, each_item, some, unknown
 from musicbench.formats.form import PREDICTIONS_TABLE, Adopted, Form, Observation
 from musicbench.formats.tables import write_table
-from musicbench.formats.text import content_lines, number, plain
+from musicbench.formats.text import composed, content_lines, number, plain
 from musicbench.formats.vocabulary import (
     TICKS,
     Written,
@@ -47,7 +47,7 @@ class LabelForm(Form[Labels]):
     splits_at_spaces = True
 
     def from_text(self, text: str) -> Written:
-        pieces = re.split(self.separators, "\n".join(content_lines(text)))
+        pieces = re.split(self.separators, "\n".join(content_lines(composed(text))))
         return Written(tuple(filter(None, (piece.strip(" ()[]{}'\"") for piece in pieces))), {})
 
     def from_row(self, row: Mapping[str, str]) -> Written:
@@ -59,7 +59,7 @@ class LabelForm(Form[Labels]):
         """Tags that all carry a confidence are scores; of several for one tag, the mean counts."""
         confidences: dict[str, list[Any]] = defaultdict(list)
         for each in observations:
-            confidences[each["value"].lower()].append(each.get("confidence"))
+            confidences[composed(each["value"]).lower()].append(each.get("confidence"))
         given = {confidence for each in confidences.values() for confidence in each}
         if len(confidences) < 2 or None in given or given == {1}:
             return Written(tuple(confidences), {})
@@ -200,7 +200,8 @@ class OneLabelForm(LabelForm):
 
     def _choose(self, scores: Mapping[str, float]) -> tuple[str, ...]:
         """A tie chooses nothing, or the order of the columns would decide."""
-        best = tuple(label for label in scores if scores[label] == max(scores.values()))
+        highest = max(scores.values(), default=0)
+        best = tuple(label for label in scores if scores[label] == highest)
         return best if len(best) == 1 else ()
 
     def _resolve(self, named: Sequence[str], spellings: Mapping[str, str]) -> tuple[str, ...]:

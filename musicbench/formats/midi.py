@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pretty_midi
@@ -27,6 +29,29 @@ LOWEST_KEY, KEYS = 21, 88  # of a piano
 SUSTAIN_CONTROL = 64
 # Events at the same time take effect in this order.
 PEDAL_DOWN, PEDAL_UP, KEY_DOWN, KEY_UP = range(4)
+MOST_NOTES, LARGEST_MIDI_MEGABYTES = 2_000_000, 16
+TIMING_EVENTS = "set_tempo", "key_signature", "time_signature"
+
+# Its own limit refuses our files from 2.8 hours on. This is 4 hours at 120 BPM and 960 to a beat.
+pretty_midi.pretty_midi.MAX_TICK = max(pretty_midi.pretty_midi.MAX_TICK, 30_000_000)
+
+
+class _Midi(pretty_midi.PrettyMIDI):
+    def _load_tempo_changes(self, file: Any) -> None:
+        """A tempo counts in whichever track it stands. pretty_midi heeds only the first."""
+        if self.resolution <= 0:
+            raise ValueError("it is timed in SMPTE frames; export it with beats and a tempo")
+        events = [event for track in file.tracks for event in track]
+        check_count(sum(event.type == "note_on" and event.velocity > 0 for event in events))
+        tempi = sorted((each for each in events if each.type == "set_tempo"), key=lambda e: e.time)
+        super()._load_tempo_changes(SimpleNamespace(tracks=[tempi]))
+        for track in file.tracks[1:]:  # or it warns that they were not heeded
+            track[:] = [event for event in track if event.type not in TIMING_EVENTS]
+
+
+def check_count(count: int, unit: str = "notes") -> None:
+    if count > MOST_NOTES:
+        raise ValueError(f"it has {count:,} {unit}, and the limit is {MOST_NOTES:,}")
 
 
 def as_notes(rows: Iterable[Sequence[float]]) -> Notes:
@@ -46,7 +71,7 @@ def families_of(notes: Notes) -> list[str]:
 def read_midi(path: Path) -> Notes:
     """All tracks in order of onset. Each track's pedal extends its notes."""
     with reading(path, "MIDI"):
-        tracks = pretty_midi.PrettyMIDI(str(check_size(path))).instruments
+        tracks = _Midi(str(check_size(path, LARGEST_MIDI_MEGABYTES))).instruments
     parts, presses = [], []
     for track in tracks:
         program = DRUMS if track.is_drum else track.program

@@ -1,13 +1,13 @@
 """Notes from MIDI, JAMS, or text lines of onset, offset, pitch and perhaps velocity."""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from musicbench.formats.columns import find_header
 from musicbench.formats.form import Adopted, Form, Observation
 from musicbench.formats.midi import (
     DRUMS,
@@ -15,11 +15,12 @@ from musicbench.formats.midi import (
     PEDAL,
     Notes,
     as_notes,
+    check_count,
     families_of,
     read_midi,
     write_midi,
 )
-from musicbench.formats.text import content_lines, number, number_rows, refuse_other_units
+from musicbench.formats.text import LATEST_SECONDS, number_rows
 
 ROLES = {
     "onset": "onset|start",
@@ -44,7 +45,10 @@ class NoteForm(Form[Notes]):
         return read_midi(path) if is_midi else super().from_file(path)
 
     def from_text(self, text: str) -> Notes:
-        columns, pitch_name = _by_header(text) or (_by_position(text), "")
+        check_count(text.count("\n"), "lines")
+        header = find_header(text, ROLES, _describe_a_note)
+        columns = header.columns() if header else _by_position(text)
+        pitch_name = header.names[header.places["pitch"]] if header else ""
         if not len(onsets := columns["onset"]):
             return as_notes([])
         offsets = columns["offset"] if "offset" in columns else onsets + columns["duration"]
@@ -62,6 +66,7 @@ class NoteForm(Form[Notes]):
         return validated(as_notes(zip(onsets, offsets, pitches, velocities, programs, strict=True)))
 
     def from_jams(self, observations: Sequence[Observation]) -> Notes:
+        check_count(len(observations))
         rows = []
         for each in observations:
             pitch = _pitch(each["value"]) if each["namespace"] == "note_hz" else each["value"]
@@ -98,7 +103,13 @@ def validated(notes: Notes) -> Notes:
         raise ValueError(
             f"the note {note} must be finite, start at 0 s or later, and end after that"
         )
+    if notes["offset"].max(initial=0) > LATEST_SECONDS:
+        raise ValueError(f"its times must be in seconds, up to the limit of {LATEST_SECONDS:,}")
     return notes
+
+
+def _describe_a_note(roles: Collection[str]) -> bool:
+    return "onset" in roles and "pitch" in roles and ("offset" in roles or "duration" in roles)
 
 
 def _by_position(text: str) -> dict[str, np.ndarray]:
@@ -108,45 +119,6 @@ def _by_position(text: str) -> dict[str, np.ndarray]:
     return {"onset": rows} | dict(
         zip(("onset", "offset", "pitch", "velocity"), rows.T, strict=False)
     )
-
-
-def _by_header(text: str) -> tuple[dict[str, np.ndarray], str] | None:
-    """The columns that a line above the notes names, and the pitch column's own name."""
-    lines = text.splitlines()
-    for index, line in enumerate(takewhile(lambda line: not line.strip()[:1].isdigit(), lines)):
-        separator = next((each for each in ",;\t" if each in line), None)
-        names = [name.strip(' "') for name in line.lstrip("# ").lower().split(separator)]
-        places = {
-            role: place
-            for role, pattern in ROLES.items()
-            for place, name in reversed(list(enumerate(names)))
-            if re.match(pattern, name)
-        }
-        if {"onset", "pitch"} <= places.keys() and places.keys() & {"offset", "duration"}:
-            refuse_other_units(line.lower())
-            body = (
-                each for each in content_lines("\n".join(lines[index + 1 :])) if each.strip(",;")
-            )
-            rows = [each.split(separator) for each in body]
-            if any(len(row) <= max(places.values()) for row in rows):
-                raise ValueError(f"a line has fewer cells than the header {line!r}")
-            columns = {
-                r: np.array([_cell(row[i], names[i]) for row in rows]) for r, i in places.items()
-            }
-            return columns, names[places["pitch"]]
-    return None
-
-
-def _cell(text: str, column: str) -> float:
-    text = text.strip(' "')
-    try:
-        return (
-            {"true": 1, "false": 0}[text.lower()]
-            if text.isalpha() and "drum" in column
-            else number(text)
-        )
-    except (KeyError, ValueError):
-        raise ValueError(f"{text!r} in the column {column} is not a number") from None
 
 
 def _pitch(hertz: Any) -> Any:

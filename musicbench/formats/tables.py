@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from musicbench.errors import BadFile, reading
 from musicbench.files import whole
-from musicbench.formats.text import plain, read_text
+from musicbench.formats.text import composed, plain, read_text
 
 # A spreadsheet would run text that starts like a formula. A leading apostrophe keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -63,11 +64,11 @@ def _cells(lines: list[str], separator: str) -> Any:
 
 
 def _heading(cell: str) -> str:
-    return unguard(cell.lstrip("# ").strip()).lower()
+    return composed(unguard(cell.lstrip("# ").strip()).lower())
 
 
 def _rows(path: Path, header: list[str], reader: Any, header_line: int) -> list[dict[str, str]]:
-    if repeated := [name for name in header if name and header.count(name) > 1]:
+    if repeated := [name for name, uses in Counter(header).items() if name and uses > 1]:
         raise BadFile(path, f"has two columns named '{repeated[0]}'.")
     named = max(index for index, name in enumerate(header) if name) + 1
     rows = []

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 LARGEST_MEGABYTES = 256
+LATEST_SECONDS = 30_000  # of a beat or a note; mir_eval's limit too
 
 _PUNCTUATION = re.compile(r"(?<!\d)[\s_.,:()\[\]'-]|[\s_.,:()\[\]'-](?!\d)")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_NOT_A_WORD = re.compile(r"""["']?[-+−]?(\.?\d|(nan|inf(inity)?)\b)""", re.IGNORECASE)  # noqa: RUF001
+_NOT_A_WORD = re.compile(r"""["']?[-+−]?(\.?\d|(nan|n/a|inf(inity)?)\b)""", re.IGNORECASE)  # noqa: RUF001
 _COLUMN_NAMES = re.compile(
     r"(?i)(\W*(time|beat|bpm|tempo|onset|offset|start|end|place|position|midi|pitch|hz|freq|velocity)\w*+)++\W*"
 )
@@ -32,9 +34,10 @@ def refuse_other_units(header: str) -> None:
         raise ValueError(f"its header gives times in {unit[0]}, and they must be in seconds")
 
 
-def check_size(path: Path) -> Path:
-    if path.stat().st_size > LARGEST_MEGABYTES << 20:
-        raise ValueError(f"it is larger than the limit of {LARGEST_MEGABYTES} MB")
+def check_size(path: Path, megabytes: int | None = None) -> Path:
+    limit = LARGEST_MEGABYTES if megabytes is None else megabytes
+    if path.stat().st_size > limit << 20:
+        raise ValueError(f"it is larger than the limit of {limit} MB")
     return path
 
 
@@ -51,7 +54,12 @@ def content_lines(text: str) -> list[str]:
 
 def plain(name: str) -> str:
     """Without case and punctuation: `Hip-Hop` is `hiphop`. But `C#` is not `C`, nor `1.5` `15`."""
-    return _PUNCTUATION.sub("", name.casefold()) or name
+    return _PUNCTUATION.sub("", composed(name.casefold())) or name
+
+
+def composed(text: str) -> str:
+    """With each accent in one spelling: macOS writes it as a character of its own."""
+    return unicodedata.normalize("NFC", text)
 
 
 def number(word: str) -> float:
@@ -79,7 +87,16 @@ def number_rows(text: str) -> NumberRows:
         if re.search(r"[;\t ]", body):
             body = body.replace(",", ".")
     rows = [line.split() for line in body.replace(",", " ").replace(";", " ").splitlines()]
+    if header and _is_a_faulty_row(header[-1], len(rows[0]) if rows else 0):
+        raise ValueError(f"{header[-1][:30]!r} is neither a header nor a line of numbers")
     return NumberRows(header[-1].lower() if header else "", _as_array(rows))
+
+
+def _is_a_faulty_row(line: str, width: int) -> bool:
+    """Whether a line that starts with no number is like those below it in all its other cells."""
+    _, *rest = re.split(r"[,;\t]", line)
+    by_pandas = [str(column) for column in range(len(rest))]
+    return len(rest) + 1 == width and rest != by_pandas and all(map(_NOT_A_WORD.match, rest))
 
 
 def _as_array(rows: list[list[str]]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Side information for zero-shot tagging: a vector for each label."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,11 +12,12 @@ import torch
 from torch import Tensor
 
 from musicbench.errors import BadFile, InputError, reading, some
-from musicbench.formats.text import plain
+from musicbench.formats.text import composed, plain
 from musicbench.formats.vocabulary import spelt_out
 
 RANDOM, RANDOM_SIZE = "random", 300
 TEXTS_AT_ONCE = 64
+_WORD_AND_NUMBERS = re.compile(rb"\s*\S+([ \t]+[-+.\deE]+)+\s*")
 
 
 def word_vectors(source: str, labels: Sequence[str], prompt: str, seed: int) -> Tensor:
@@ -35,7 +37,8 @@ def prompted(labels: Sequence[str], prompt: str) -> list[str]:
 
 def _glove(path: Path, labels: Sequence[str]) -> Tensor:
     """As in Choi et al., a phrase is joined into one word. Failing that, its words' mean serves."""
-    ways = [[[label.lower()], [plain(label)], spelt_out(label).lower().split()] for label in labels]
+    names = [composed(label) for label in labels]
+    ways = [[[name.lower()], [plain(name)], spelt_out(name).lower().split()] for name in names]
     wanted = {word.encode() for each in ways for words in each for word in words}
     found: dict[str, np.ndarray] = {}
     with reading(path, "GloVe's text format"), path.open("rb") as stream:
@@ -47,8 +50,16 @@ def _glove(path: Path, labels: Sequence[str]) -> Tensor:
         raise BadFile(path, "is damaged: its vectors differ in length, or are not finite.")
     known = [next((words for words in each if {*words} <= found.keys()), None) for each in ways]
     if lacking := [label for label, words in zip(labels, known, strict=True) if not words]:
+        _check_is_text(path)
         raise InputError(f"{path} has no vector for {some(lacking)}.")
     return torch.tensor(np.array([np.mean([found[w] for w in words or ()], 0) for words in known]))
+
+
+def _check_is_text(path: Path) -> None:
+    with path.open("rb") as stream:
+        lines = [stream.readline(1 << 20) for _ in range(2)]  # word2vec's first gives the sizes
+    if not all(_WORD_AND_NUMBERS.fullmatch(line) for line in lines if line.strip()):
+        raise BadFile(path, "is not UTF-8 text with a word and its numbers a line. Is it packed?")
 
 
 @torch.no_grad()

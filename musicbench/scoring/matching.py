@@ -6,6 +6,7 @@ sorted search finds the few candidates. Pairs are index arrays `[2, pairs]`, ref
 
 import numpy as np
 
+from musicbench.errors import InputError
 from musicbench.formats.midi import Notes
 
 ONSET_TOLERANCE = 0.05  # seconds
@@ -13,6 +14,7 @@ PITCH_TOLERANCE = 0.5  # semitones
 OFFSET_TOLERANCE = 0.05  # seconds, or this share of the reference's length if that is more:
 OFFSET_RATIO = 0.2
 VELOCITY_TOLERANCE = 0.1  # of the reference's range
+MOST_NEARBY_PAIRS = 50_000_000  # hours of dense music have a few million
 
 
 def onset_candidates(reference: Notes, estimate: Notes) -> np.ndarray:
@@ -23,6 +25,11 @@ def onset_candidates(reference: Notes, estimate: Notes) -> np.ndarray:
         estimate["onset"][by_onset], [reference["onset"] - reach, reference["onset"] + reach]
     )
     nearby = stop - first
+    if nearby.sum() > MOST_NEARBY_PAIRS:
+        raise InputError(
+            f"Too many notes start together: {nearby.sum():,} pairs lie within 50 ms, and the "
+            f"limit is {MOST_NEARBY_PAIRS:,}. Are the times in seconds?"
+        )
     ref = np.repeat(np.arange(len(reference)), nearby)
     est = by_onset[np.arange(len(ref)) + np.repeat(stop - np.cumsum(nearby), nearby)]
     agree = _gap(reference["onset"][ref], estimate["onset"][est]) <= ONSET_TOLERANCE
