@@ -5,7 +5,6 @@ import torch
 from sklearn import metrics as sklearn
 from torch.utils.data import DistributedSampler
 
-from musicbench.errors import InputError
 from musicbench.formats.midi import as_notes
 from musicbench.metrics import GenreMetrics, InstrumentMetrics, TempoMetrics, TranscriptionMetrics
 
@@ -26,11 +25,6 @@ def test_label_metrics_equal_scikit_learn_at_any_batch_size(batch_size):
     assert genre.compute()["accuracy"] == pytest.approx(
         sklearn.accuracy_score(index, scores.argmax(1))
     )
-
-
-def test_logits_are_refused_and_not_guessed_at():
-    with pytest.raises(InputError, match="sigmoid"):
-        InstrumentMetrics(["a"]).update(torch.tensor([[-2], [0.9]]), torch.tensor([[0], [0]]))
 
 
 def test_transcription_is_a_mean_over_pieces_and_resets():

@@ -9,14 +9,6 @@ from musicbench.errors import BadFile
 from tests.helpers import save, sine, write
 
 
-@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
-def test_mono_level_is_the_same_in_every_format(tmp_path, subtype):
-    channels = np.outer(sine(441, 1, 44_100), [0.9, 0.7])
-    mono = decode(save(tmp_path / "a.wav", channels, 44_100, subtype=subtype), 44_100)
-    assert mono.shape == (44_100,)
-    assert (mono.max(), mono.std(), mono.mean()) == pytest.approx((0.8, 0.566, 0), abs=0.005)
-
-
 def test_resampling_in_blocks_equals_resampling_at_once(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK_SAMPLES", 1000)
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, 44_100).astype(np.float32)

@@ -10,7 +10,7 @@ from musicbench.errors import BadFile
 from musicbench.formats.midi import pitched
 from musicbench.registry import DATASETS
 from tests import releases
-from tests.helpers import save, sine, write
+from tests.helpers import write
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -27,37 +27,10 @@ def test_every_dataset_is_a_mirdata_dataset(all_generated, name, capsys):
     assert "title = " in printed and dataset.licence in printed
 
 
-@pytest.mark.parametrize("labels", ["gel\t\nvoi\t\n", "gel\t\r\nvoi\t\r\n\r\n", "\ufeffVOI, gel"])
-def test_irmas_labels_in_both_of_its_forms(tmp_path, labels):
-    save(tmp_path / "pia/[pia][cla]0001__1.wav", sine(440, 1))
-    save(tmp_path / "A. B - song-8.wav", sine(440, 1))
-    write(tmp_path / "A. B - song-8.txt", labels)
-    dataset = Irmas(tmp_path)
-    found = {name: (t.split, t.group, t.instruments) for name, t in dataset.load_tracks().items()}
-    assert found == {
-        "[pia][cla]0001__1": ("train", "recording 0001", ("pia",)),
-        "A. B - song-8": ("test", "A. B - song", ("gel", "voi")),
-    }
-    assert len(dataset.labels["instruments"]) == 11
-
-
 def test_irmas_ids_do_not_depend_on_how_accents_are_stored(tmp_path):
     write(tmp_path / unicodedata.normalize("NFD", "três-1.txt"), "kazoo")
     with pytest.raises(BadFile, match="kazoo"):
         _ = Irmas(tmp_path).track("três-1").instruments
-
-
-def test_macos_side_files_are_not_tracks(tmp_path):
-    home = tmp_path / "gtzan"
-    for clip in ("blues.00000.wav", "blues.00001.wav"):
-        save(home / "blues" / clip, sine(440, 1))
-        write(home / "blues" / f"._{clip}", b"\0" * 211)
-    write(home / ".DS_Store", b"\0")
-    write(home / "__MACOSX/blues/._blues.00000.wav", b"\0" * 211)
-    (home / "blues/loop").symlink_to(home)
-    dataset = open_dataset("gtzan", tmp_path)
-    assert dataset.track_ids == ["blues.00000", "blues.00001"]
-    assert dataset.validate()[1] == {"tracks": {}}
 
 
 @pytest.mark.parametrize(

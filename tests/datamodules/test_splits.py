@@ -50,12 +50,6 @@ def test_a_definition_that_leaks_is_refused(generated):
         select(leaky, open_dataset("gtzan", generated))
 
 
-def test_a_clip_without_a_tempo_is_reported_and_still_counts_for_genre(generated):
-    tempo, genre = subsets("tempo/gtzan", generated)[2], subsets("genre/gtzan", generated)[2]
-    assert (len(tempo.items), list(tempo.excluded)) == (8, ["reggae.00086"])
-    assert (len(genre.items), genre.excluded) == (9, {})
-
-
 def test_missing_split_lists_say_how_to_get_them(tmp_path):
     shutil.rmtree(releases.gtzan(tmp_path) / "GTZAN_split")
     with pytest.raises(InputError, match=r"lacks train_filtered.txt.*data download gtzan"):

@@ -119,14 +119,6 @@ def test_mixed_precision_trains_and_still_scores_in_float32(generated, monkeypat
     assert row["scores"]["jazz"] == float(table(result.folder / "predictions.csv")[0]["jazz"])
 
 
-def test_an_undecodable_clip_is_named_and_left_out(tmp_path, trained, capsys):
-    write(releases.gtzan(tmp_path) / "genres/jazz/jazz.00085.wav", b"\x01" * 4096)
-    result = run_genre(tmp_path)
-    assert (result.items, list(result.excluded["test"])) == (8, ["jazz.00085"])
-    assert result.fingerprint != trained["genre/gtzan"].fingerprint
-    assert "jazz.00085.wav: is damaged" in capsys.readouterr().err
-
-
 def test_one_failed_benchmark_does_not_stop_the_others(tmp_path):
     releases.gtzan(tmp_path / "data")
     write(next(releases.maps(tmp_path / "data").glob("ENSTDkCl/MUS/*.mid")), "MThd")

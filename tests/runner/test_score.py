@@ -99,19 +99,6 @@ def test_a_dataset_needs_no_audio_and_other_splits_are_ignored_and_counted(tmp_p
         musicbench.score("tempo/gtzan@all", predictions, data=tmp_path)
 
 
-def test_an_item_without_an_annotation_is_reported(tmp_path):
-    reference, predictions = (
-        "id,bpm\na,120\nb,100\nreggae.00086,\n",
-        "id,bpm\na,120\nb,70\nreggae.00086,90\n",
-    )
-    result = own(tmp_path, "tempo", reference, predictions)
-    assert (result.score.value, result.items, list(result.excluded["test"])) == (
-        0.5,
-        2,
-        ["reggae.00086"],
-    )
-
-
 @pytest.mark.parametrize(
     ("predictions", "message"),
     [

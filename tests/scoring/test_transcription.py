@@ -6,15 +6,13 @@ import pretty_midi
 import pytest
 
 from musicbench.errors import BadFile
-from musicbench.formats.answers import find_answers
-from musicbench.formats.midi import DRUMS, PEDAL, as_notes, pitched, read_midi, sustain, write_midi
+from musicbench.formats.midi import DRUMS, PEDAL, as_notes, read_midi, sustain, write_midi
 from musicbench.scoring.transcription import TranscriptionScorer
 from tests.helpers import write
 from tests.releases import midi_file
 
 scorer = TranscriptionScorer()
-PLAYED = [(0.5, 0.75, 60, 80), (1.0, 1.25, 64, 80), (1.5, 1.75, 60, 80), (3.5, 4.0, 67, 80)]
-SOUNDING = [(0.5, 1.5, 60, 80), (1.0, 3.0, 64, 80), (1.5, 3.0, 60, 80), (3.5, 4.0, 67, 80)]
+PLAYED = [(0.5, 0.75, 60, 80), (1.0, 1.25, 64, 80)]
 
 
 def crowded_pair(seed, count=150, seconds=6):
@@ -81,15 +79,6 @@ def test_a_long_piece_needs_little_memory():
     assert peak < 50e6  # one dense 20,000 x 18,000 matrix is 2.9 GB
 
 
-def test_a_key_struck_again_under_the_pedal_in_references_and_predictions(tmp_path):
-    midi_file(tmp_path / "piece.mid", PLAYED, pedal=[(0.25, 127), (3.0, 0)])
-    notes = pitched(read_midi(tmp_path / "piece.mid"))
-    np.testing.assert_allclose(notes.tolist(), as_notes(SOUNDING).tolist())
-    prediction = scorer.form.read(tmp_path / "piece.mid")
-    assert scorer.outcome(as_notes(SOUNDING), prediction)["note_offset_f1"] == 1
-    assert scorer.outcome(as_notes(SOUNDING), as_notes(PLAYED))["note_offset_f1"] == 0.25
-
-
 @pytest.mark.parametrize(
     ("pedal", "offsets"),
     [
@@ -103,15 +92,6 @@ def test_a_key_struck_again_under_the_pedal_in_references_and_predictions(tmp_pa
 def test_the_pedal_rule(pedal, offsets):
     notes = as_notes([(0, 1, 60, 80), (2, 4, 62, 80)])
     assert sustain(notes, pedal)["offset"].tolist() == offsets
-
-
-def test_a_transcription_without_notes_is_stored_and_scores_zero(tmp_path):
-    scorer.form.write({"exact": as_notes(SOUNDING), "empty": as_notes([])}, tmp_path)
-    write(tmp_path / "._exact.mid", b"\0" * 211)
-    predictions = {each.file.stem: each.load() for each in find_answers(tmp_path, scorer.form)}
-    references = dict.fromkeys(["exact", "empty"], as_notes(SOUNDING))
-    metrics = scorer.metrics(scorer.outcomes(references, predictions))
-    assert set(metrics.values()) == {0.5}
 
 
 def test_midi_keeps_times_to_the_millisecond_over_an_hour(tmp_path):

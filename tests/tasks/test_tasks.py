@@ -3,83 +3,14 @@ import pytest
 import torch
 from torch import nn
 
-from musicbench.datamodules.synth.dataset import Synth
-from musicbench.datamodules.windows import Recording
-from musicbench.registry import MODELS
-from musicbench.runner.checkpoint import Card
 from musicbench.tasks import augment
 from tests.helpers import sine
-
-# These download weights, or hear no audio. They have tests of their own.
-APART = "wav2vec2", "clap", "attention-vggish", "probe", "marble-probe", "fine-tuned"
-PAIRS = [(task, m) for m, entry in MODELS.items() for task in entry.tasks if m not in APART]
-SMALL = {
-    "onsets-and-frames": {"width": 4, "frames": 64},
-    "wav2vec2-reduced": {"seconds": 0.25},
-    "han-cnn": {"width": 4},
-}
-
-
-def build(task, model):
-    labels = list(Synth().scorer(task).labels)
-    has_words = task == "zero-shot" and model != "choi-classifier"
-    built = Card(
-        task=task,
-        primary="",
-        labels=labels,
-        model=model,
-        options=SMALL.get(model, {}),
-        task_options={"words": "random"} if has_words else {},
-    ).build()
-    built.meet(Synth())
-    if not built.descends:
-        built.conclude(
-            Recording("", tensor(sine(100 + 90 * i, 1)), [n]) for i, n in enumerate(labels)
-        )
-    return built
-
-
-def seconds_for(task, wanted):
-    """Short windows are many, and the large networks that have them are slow."""
-    return min(wanted, 8 * task.window / task.sample_rate)
-
-
-def tensor(samples):
-    return torch.tensor(samples, dtype=torch.float32)
+from tests.tasks.untrained import PAIRS, build, seconds_for, tensor
 
 
 @pytest.fixture(params=PAIRS, ids="-".join)
 def task(request):
     return build(*request.param)
-
-
-@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
-def test_silent_and_short_clips_give_finite_gradients(task, precision):
-    learned = [weight for weight in task.parameters() if weight.requires_grad]
-    if not learned:
-        pytest.skip("it has no weights to learn")
-    audio = torch.zeros(3, task.window)
-    audio[1, :160], audio[2] = tensor(sine(440, 0.01)), tensor(sine(440, task.window / 16_000))
-    reference = getattr(Synth().track("synth-000"), task.scorer.annotation)
-    targets = torch.stack([task.target(reference, 0.0)] * 3)
-    with torch.autocast("cpu", torch.bfloat16, enabled=precision == torch.bfloat16):
-        loss = task.loss(task.hear(task.augment(audio)).float(), targets)
-    loss.backward()
-    assert loss.isfinite()
-    assert all(weight.grad.isfinite().all() for weight in learned if weight.grad is not None)
-    assert (
-        sum(weight.grad is None for weight in learned) <= len(learned) / 2
-    )  # LayerDrop skips some
-
-
-def test_any_length_gets_a_prediction_and_silence_an_empty_one(task):
-    reference = getattr(Synth().track("synth-000"), task.scorer.annotation)
-    task.eval()
-    for seconds in (1 / 16_000, 0.01, seconds_for(task, 3), seconds_for(task, 25.3)):
-        outcome = task.scorer.outcome(reference, task(tensor(0.1 + sine(440, seconds) / 2)))
-        assert np.isfinite(list(outcome.values())).all()
-    answer = next(iter(task.scorer.form.describe(task(torch.zeros(16_000))).values()))
-    assert not answer
 
 
 def test_sound_that_the_papers_windows_miss_still_gets_a_tempo():
