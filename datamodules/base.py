@@ -297,6 +297,11 @@ def within(files: Iterable[Path], folder: str) -> list[Path]:
     return [file for file in files if pattern.search(file.parent.as_posix())]
 
 
+def by_lower_suffix(files: Iterable[Path]) -> dict[Path, Path]:
+    """So that `mix.WAV` is found as `mix.wav`."""
+    return {file.with_suffix(file.suffix.lower()): file for file in files}
+
+
 def the_one(copies: Sequence[Path]) -> Path:
     """The first of several files of one name, which must be equal: one may be somebody's output."""
     for other in copies[1:]:
@@ -308,5 +313,5 @@ def the_one(copies: Sequence[Path]) -> Path:
 
 def cached_notes(path: Path) -> Notes:
     """A reference, read once: parsing all of MAESTRO takes minutes."""
-    key = digest(content_hash(path), "with programs, drums and the pedal")
+    key = digest(content_hash(path), "with programs, drums, the pedal and every tempo")
     return cached_copy("notes", key, lambda: NoteForm().read_reference(path))

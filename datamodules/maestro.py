@@ -9,7 +9,7 @@ from pathlib import Path
 
 from musicbench.audio.decode import AUDIO_SUFFIXES
 from musicbench.benchmark import SPLITS
-from musicbench.datamodules.base import Dataset, Entry, cached_notes
+from musicbench.datamodules.base import Dataset, Entry, by_lower_suffix, cached_notes
 from musicbench.datamodules.download import Remote
 from musicbench.errors import BadFile, reading
 from musicbench.formats.tables import read_table
@@ -52,14 +52,14 @@ class Maestro(Dataset):
         [index] = self.required_files()
         if not index.is_file():
             return
-        present = set(files)
+        present = by_lower_suffix(files)
         for composer, title, split, midi_name, audio_name in read_index(index):
             piece = Path(midi_name).stem
             if split.lower() not in SPLITS:
                 raise BadFile(index, f"puts {piece} in '{split}', not in {' or '.join(SPLITS)}.")
             audio, midi = index.parent / audio_name, index.parent / midi_name
             formats = (audio.with_suffix(suffix) for suffix in AUDIO_SUFFIXES)
-            paths = {"audio": next((f for f in formats if f in present), audio), "notes": midi}
+            paths = {"audio": next(filter(None, map(present.get, formats)), audio), "notes": midi}
             yield Entry(piece, f"{composer}: {title}", paths, {"split": split.lower()})
 
 

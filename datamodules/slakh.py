@@ -17,7 +17,7 @@ import yaml
 
 from musicbench.arrays import cached_copy
 from musicbench.audio.decode import AUDIO_SUFFIXES
-from musicbench.datamodules.base import Dataset, Entry
+from musicbench.datamodules.base import Dataset, Entry, by_lower_suffix
 from musicbench.datamodules.download import Remote
 from musicbench.errors import BadFile, reading
 from musicbench.files import content_hash, digest
@@ -116,10 +116,10 @@ class Slakh(Dataset):
     }
 
     def scan(self, files: Sequence[Path]) -> Iterator[Entry]:
-        present = set(files)
+        present = by_lower_suffix(files)
         for name, folder in _track_folders(files).items():
             mixes = (folder / f"mix{suffix}" for suffix in AUDIO_SUFFIXES)
-            audio = next((mix for mix in mixes if mix in present), folder / "mix.flac")
+            audio = next(filter(None, map(present.get, mixes)), folder / "mix.flac")
             notes = folder / "metadata.yaml"
             with suppress(BadFile):  # it is reported when the notes are read
                 # A missing stem stands for the notes, so that the track is left out by name.

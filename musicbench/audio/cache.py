@@ -11,7 +11,7 @@ from musicbench.audio.decode import decode
 from musicbench.errors import BadFile, Fault
 from musicbench.files import content_hash, digest
 
-DECODING = "no seeks, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
+DECODING = "to the end, mean of channels, soxr HQ, float32"  # change it whenever `decode` changes
 
 
 @dataclass(frozen=True)

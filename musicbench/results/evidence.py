@@ -120,12 +120,11 @@ class Evidence:
     @cached_property
     def _columns(self) -> dict[str, tuple[str, ...]]:
         path = self.folder / OUTCOMES_FILE
-        with reading(path, "outcomes"), path.open(encoding="utf-8", newline="") as stream:
-            header, *rows = csv.reader(stream)
+        with reading(path, "outcomes"), path.open(encoding="utf-8-sig", newline="") as stream:
+            header, *rows = filter(any, csv.reader(stream))
             columns = dict(zip(header, zip(*rows, strict=True), strict=True))
-        if len(rows) != self.result.items or not {*TEXT_COLUMNS, self.scorer.item_metric} <= {
-            *header
-        }:
+        lacking = {*TEXT_COLUMNS, self.scorer.item_metric}.difference(header)
+        if len(rows) != self.result.items or lacking:
             raise BadFile(path, f"does not hold the outcomes of {self.result.items} items.")
         return columns
 

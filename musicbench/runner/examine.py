@@ -49,7 +49,7 @@ def examine(
         "parameters": sum(weight.numel() for weight in weights),
         "step": card.step,
         "threshold": task.threshold.item(),
-        **environment("torch", "lightning", "soundfile", "soxr"),
+        **environment("torch", "lightning", "soundfile", "av", "soxr"),
     }
 
     answers = exam.scorer.joined(sittings)
