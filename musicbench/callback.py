@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch.distributed as dist
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities.seed import isolate_rng
 
@@ -24,6 +25,7 @@ from musicbench.runner.evaluate import evaluate
 from musicbench.runner.plan import make_plan
 from musicbench.runner.run import run
 from musicbench.runner.saving import save
+from musicbench.runner.team import PATIENCE
 
 Part = Callable[[Any], Any]
 
@@ -62,6 +64,8 @@ class BenchmarkCallback(Callback):
         make_plan(
             self.benchmarks, data_folder(self.options["data"]), list(TASKS), bool(self.encoder)
         )
+        if trainer.world_size > 1:  # NCCL's own barrier would end the training after 30 minutes
+            self.waiting_room = dist.new_group(backend="gloo", timeout=PATIENCE)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if (trainer.current_epoch + 1) % self.every_n_epochs:
@@ -77,7 +81,8 @@ class BenchmarkCallback(Callback):
             scores = {f"{each.benchmark}/{each.primary}": each.score.value for each in results}
             for logger in trainer.loggers:
                 logger.log_metrics(scores, trainer.global_step)
-        trainer.strategy.barrier()
+        if trainer.world_size > 1:
+            dist.barrier(self.waiting_room)
 
     def _results(self, module: LightningModule, step: int) -> list[Result]:
         options: dict[str, Any] = self.options | {"name": f"{self.name}-step-{step}"}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, computed_field
@@ -14,6 +13,7 @@ from musicbench.results.comparison import notes_on
 from musicbench.results.evidence import Evidence
 from musicbench.results.noise import noise_limit
 from musicbench.results.rules import Rule, read_rules
+from musicbench.results.seeds import request_of
 
 # Parts of a request that may differ between seeds of one system.
 VARIES_BY_SEED = {"seed", "checkpoint", "predictions", "code", "musicbench"}
@@ -67,7 +67,7 @@ def _seeds_by_benchmark(results: Sequence[Evidence]) -> dict[str, list[Evidence]
     grouped = by_benchmark(results)
     for name, seeds in grouped.items():
         require_same_protocol(seeds[0], seeds[1:])
-        requests = [_request(each) for each in seeds]
+        requests = [request_of(each) for each in seeds]
         keys = sorted({key for request in requests for key in request} - VARIES_BY_SEED)
         if differing := [k for k in keys if any(r.get(k) != requests[0].get(k) for r in requests)]:
             raise InputError(
@@ -143,7 +143,7 @@ def _judge(
         reason = f"worse by {drop:.3f}, within {bound}" if drop > ROUNDING else "no worse"
         if drop > limit + ROUNDING:
             faults.insert(0, f"worse by {drop:.3f}, beyond {bound}")
-            if len(old) == 1 and rule.tolerance is None and "seed" in _request(old[0]):
+            if len(old) == 1 and rule.tolerance is None and "seed" in request_of(old[0]):
                 notes.append("one seed cannot show how much trainings vary; keep several")
     return Finding(
         benchmark=record.benchmark,
@@ -157,10 +157,6 @@ def _judge(
         new_seeds=len(new),
         notes=notes,
     )
-
-
-def _request(each: Evidence) -> dict[str, Any]:
-    return each.result.provenance.get("request", {})
 
 
 def _mean(metric: str, seeds: Sequence[Evidence]) -> float:

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from musicbench.files import digest
+from musicbench.registry import OUR_TASKS
 from musicbench.results.evidence import Evidence
 from musicbench.results.record import Result, Slice
 from musicbench.results.store import SEED_FOLDER
@@ -62,16 +63,24 @@ class Seeds(Evidence):
 
 def join_seeds(results: Iterable[Evidence], across_names: bool = False) -> list[Evidence]:
     """Results that differ in nothing but their seed become one. A copy is no further seed."""
-    grouped: dict[str, dict[Any, Evidence]] = defaultdict(dict)
+    systems: dict[str, list[dict[int, Evidence]]] = defaultdict(list)
     for each in results:
-        record, request = each.result, dict(each.result.provenance.get("request", {}))
-        seed, place = request.pop("seed", None), str(system_folder(each))
-        system = [] if across_names else [record.system, place]
-        data = record.fingerprint, record.audio_hash
-        key = digest(str(each.folder) if seed is None else [system, data, request])
-        grouped[key].setdefault(seed, each)
-    ordered = ([seeds[seed] for seed in sorted(seeds)] for seeds in grouped.values())
+        record, request = each.result, request_of(each)
+        seed = request.pop("seed", None)
+        named = [] if across_names else [record.system, str(system_folder(each))]
+        same = [named, record.fingerprint, record.audio_hash, request]
+        alike = systems[digest(str(each.folder) if seed is None else same)]
+        # Two different results of one seed are two systems, whatever their records say.
+        if not alike or alike[0].setdefault(seed, each).result.metrics != record.metrics:
+            alike.append({seed: each})
+    ordered = ([s[seed] for seed in sorted(s)] for alike in systems.values() for s in alike)
     return [Seeds(seeds) if len(seeds) > 1 else seeds[0] for seeds in ordered]
+
+
+def request_of(result: Evidence) -> dict[str, Any]:
+    """What was asked for, and of what."""
+    facts = result.result.provenance
+    return facts.get("request", {}) | {"encoder or training data": facts.get("inputs_hash")}
 
 
 def system_folder(result: Evidence) -> Path:
@@ -86,7 +95,7 @@ def _mean_result(results: Sequence[Result]) -> Result:
         facet: {
             name: Slice(
                 items=part.items,
-                metrics=_means([r.breakdowns[facet][name].metrics for r in results]),
+                metrics=_means(first, [r.breakdowns[facet][name].metrics for r in results]),
             )
             for name, part in slices.items()
         }
@@ -94,7 +103,7 @@ def _mean_result(results: Sequence[Result]) -> Result:
     }
     caveats = dict.fromkeys(caveat for each in results for caveat in each.system_caveats)
     changes = {
-        "metrics": _means([each.metrics for each in results]),
+        "metrics": _means(first, [each.metrics for each in results]),
         "by_class": {
             name: fmean(each.by_class[name] for each in results if name in each.by_class)
             for name in first.by_class
@@ -107,12 +116,19 @@ def _mean_result(results: Sequence[Result]) -> Result:
     return first.model_copy(update=changes)
 
 
-def _means(tables: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:
+def _means(record: Result, tables: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:
     shared = (name for name in tables[0] if all(name in table for table in tables))
-    return {name: _mean([table[name] for table in tables]) for name in shared}
+    return {name: _mean([t[name] for t in tables], *_bounds(record, name)) for name in shared}
 
 
-def _mean(estimates: Sequence[Estimate]) -> Estimate:
+def _bounds(record: Result, metric: str) -> tuple[float, float]:
+    """Our own metrics are fractions, or errors. A plug-in's may be anything."""
+    if record.task not in OUR_TASKS:
+        return -math.inf, math.inf
+    return 0, math.inf if metric in record.lower_is_better else 1
+
+
+def _mean(estimates: Sequence[Estimate], floor: float, ceiling: float) -> Estimate:
     """The two half-widths add in squares."""
     values = [each.value for each in estimates]
     mean, bounds = fmean(values), [(each.low, each.high) for each in estimates]
@@ -121,7 +137,6 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
     ends = np.array(bounds, dtype=float)
     by_seed = stdtrit(len(values) - 1, 1 - SIGNIFICANCE / 2) * _error(values)
     below, above = np.hypot(ends.mean(axis=0) - mean, by_seed)
-    floor, ceiling = 0 if ends.min() >= 0 else -math.inf, 1 if ends.max() <= 1 else math.inf
     return Estimate(value=mean, low=max(floor, mean - below), high=min(ceiling, mean + above))
 
 

@@ -3,17 +3,17 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from musicbench.benchmark import degraded_name
 from musicbench.errors import BadFile, InputError, some
-from musicbench.files import digest, is_locked, walk, whole
+from musicbench.files import digest, walk, whole
 from musicbench.progress import say
 from musicbench.results.record import RECORD_FILE, Result
 
@@ -28,6 +28,10 @@ OUR_FILES = {
 
 
 UNFINISHED = ".unfinished"
+
+
+class Busy(Exception):
+    """Another run is at work on the slot."""
 
 
 def lock_file(out: Path, key: str) -> Path:
@@ -108,29 +112,28 @@ class Slot:
         names = (record.parent.name for record in self.folder.parent.glob(f"*/{RECORD_FILE}"))
         return sorted(name.removeprefix(start) for name in names if name.startswith(start))
 
-    def is_busy(self) -> bool:
-        return is_locked(lock_file(self.out, self.key))
-
     @contextmanager
-    def claimed(self) -> Iterator[bool]:
-        """Hold the lock if it is free, and say whether it was."""
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(self._lock().acquire(blocking=False))
-                is_ours = True
-            except Timeout:
-                is_ours = False
-            yield is_ours
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other runs out of this slot."""
-        with self.claimed() as is_ours:
-            if not is_ours:
-                say(f"Waiting for another run that is writing {self.folder}")
-            with self._lock():
-                self._finish_replacing()
-                yield
+    def locked(self, wait: bool = True) -> Iterator[None]:
+        """Keep other runs out of this slot. Raises `Busy` if one is in it, unless we may wait."""
+        lock = FileLock(file := lock_file(self.out, self.key))
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.out}: {error.strerror}. Change --out."
+            ) from None
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if not wait:
+                raise Busy from None
+            say(f"Waiting for another run that is writing {self.folder}")
+            lock.acquire()
+        try:
+            self._finish_replacing()
+            yield
+        finally:
+            lock.release()
 
     def workspace(self, data_hash: str) -> Path:
         """Where this work is done. Only the same work finds it again, to resume."""
@@ -186,16 +189,6 @@ class Slot:
                 if re.sub(r"\.fold\d+", "", entry.name) not in OUR_FILES:
                     shutil.move(entry, self.folder / entry.name)
             shutil.rmtree(self._replaced)
-
-    def _lock(self) -> BaseFileLock:
-        file = lock_file(self.out, self.key).absolute()
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.out}: {error.strerror}. Change --out."
-            ) from None
-        return FileLock(file, is_singleton=True)  # so that its holder may take it again
 
     def _written(self) -> int | None:
         record = self.folder / RECORD_FILE

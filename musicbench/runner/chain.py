@@ -1,13 +1,13 @@
 """Jobs that share one trained model, and so run in order in one place."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from musicbench.errors import InputError
 from musicbench.progress import say
 from musicbench.results import ledger
 from musicbench.results.record import Result
+from musicbench.results.store import Busy
 from musicbench.runner import team
 from musicbench.runner.faults import explained
 from musicbench.runner.job import Job
@@ -25,14 +25,17 @@ class Chain:
     def first(self) -> Job:
         return next(iter(self.jobs.values()))
 
-    def execute(self) -> Iterator[tuple[str, Outcome]]:
-        """Each job's result or error. One that fails does not stop the next."""
+    def execute(self, wait: bool) -> Iterator[tuple[str, Outcome]]:
+        """Each job's result or error. One that fails does not stop the next.
+
+        Unless it may wait, it raises `Busy` if another run has its first job.
+        """
         results: list[Result] = []
         failed = set()
         for label, job in self.jobs.items():
-            say(label, "bold")
             try:
-                with job.slot.locked():
+                with job.slot.locked(wait or job is not self.first):
+                    say(label, "bold")
                     if job.benchmark.clean_name in failed:
                         raise InputError(
                             "The clean benchmark failed, so it has no weights to test."
@@ -40,6 +43,8 @@ class Chain:
                     results.append(job.execute(self.wandb_project, results))
                     ledger.note(job.slot, "done")
                 outcome: Outcome = results[-1]
+            except Busy:
+                raise
             except team.Broken as broken:
                 ledger.note(job.slot, "failed", str(broken.cause))
                 raise
@@ -70,13 +75,13 @@ def chains_of(jobs: Sequence[Job], wandb_project: str | None) -> list[Chain]:
     return [Chain(each, wandb_project) for each in grouped.values()]
 
 
-def in_turn(chains: Sequence[Chain]) -> Iterator[Chain]:
+def in_turn(chains: Sequence[Chain]) -> Generator[tuple[str, Outcome], None, None]:
     """Those that another run is working on come last, so that runs side by side share the work."""
     busy = []
     for chain in chains:
-        with ExitStack() as claim:
-            if claim.enter_context(chain.first.slot.claimed()):
-                yield chain
-            else:
-                busy.append(chain)
-    yield from busy
+        try:
+            yield from chain.execute(wait=False)
+        except Busy:
+            busy.append(chain)
+    for chain in busy:
+        yield from chain.execute(wait=True)

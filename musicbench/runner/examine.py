@@ -1,6 +1,5 @@
 """Testing a checkpoint, as it is on disk, and filling a result's folder."""
 
-import time
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -85,10 +84,10 @@ def examine(
 
 def _sit(fold: Fold, labels: Sequence[str]) -> tuple[dict[str, Any], float]:
     """Its predictions, and the seconds of audio that one device heard in a second."""
-    test, started = fold.data.subset("test"), time.monotonic()
-    shares = fold.shared("answer_share", labels)
-    seconds = (time.monotonic() - started) * len(shares)
-    answers = ChainMap(*shares)
+    test, shares = fold.data.subset("test"), fold.shared("answer_share", labels)
+    answers, seconds = ChainMap(*(e.answers for e in shares)), sum(e.seconds for e in shares)
+    for other in shares[1:]:
+        shares[0].remembered.update(other.remembered)
     heard = sum(audio.seconds for audio in test.audio.values())
     return {item.id: answers[item.id] for item in test.items}, heard / seconds
 

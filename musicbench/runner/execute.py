@@ -1,7 +1,11 @@
 """Getting a command's jobs done: here, in a launcher's team, or in a process for each device."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Generator, Sequence
+from contextlib import nullcontext
 from functools import partial
+
+import torch
 
 from musicbench.errors import Incomplete, InputError
 from musicbench.progress import say
@@ -22,24 +26,34 @@ def execute_all(
 ) -> list[Result]:
     """Run every job, even after one fails. Raises `Incomplete` at the end if any did."""
     chains = chains_of(jobs, wandb_project)
-    here = (outcome for chain in in_turn(chains) for outcome in chain.execute())
     conclude = partial(_conclude, jobs, wandb_project, on_finish)
     say(f"Running on {engine.device_name()}.")
     if team.is_launched() and hardware.strategy != "single_device":
-        return team.lead_or_follow(partial(conclude, here), hardware.ddp)
-    if hardware.indices() == [0] or team.is_launched():
-        return conclude(here)
-    if not all(job.is_portable for job in jobs):
+        _check_batches(jobs, int(os.environ["WORLD_SIZE"]))
+        return team.lead_or_follow(partial(conclude, in_turn(chains)), hardware.ddp)
+    devices = [int(os.environ.get("LOCAL_RANK", 0))] if team.is_launched() else hardware.indices()
+    if len(devices) > 1:
+        if all(job.is_portable for job in jobs):
+            return conclude(side_by_side(chains, hardware))
         say("Its model or encoder exists only in this process, so it runs on one device.")
-        return conclude(here)
-    return conclude(side_by_side(chains, hardware))
+    with torch.cuda.device(devices[0]) if engine.device() == "cuda" else nullcontext():
+        return conclude(in_turn(chains))
+
+
+def _check_batches(jobs: Sequence[Job], processes: int) -> None:
+    for job in jobs:
+        if job.splits_batches and (size := job.card.training.batch_size) < processes:
+            raise InputError(
+                f"{processes} processes cannot split the {size} windows of a {job.benchmark.name} "
+                f"batch. Give --set batch_size={2 * processes}, or start fewer."
+            )
 
 
 def _conclude(
     jobs: Sequence[Job],
     wandb_project: str | None,
     on_finish: Callable[[list[Result]], None] | None,
-    work: Iterable[tuple[str, Outcome]],
+    work: Generator[tuple[str, Outcome], None, None],
 ) -> list[Result]:
     outcomes: dict[str, Outcome] = {}
     try:
@@ -53,7 +67,7 @@ def _conclude(
         say("Stopped. Repeat the command to resume.")
         raise
     finally:
-        getattr(work, "close", tuple)()
+        work.close()  # ends whatever it started
     results = [each for label in labelled(jobs) if isinstance(each := outcomes[label], Result)]
     plot_sweeps(results, jobs[0].slot.out, wandb_project)
     if on_finish:

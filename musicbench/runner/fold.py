@@ -1,11 +1,12 @@
 """One model's part in a benchmark. Most benchmarks have one fold."""
 
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -33,6 +34,13 @@ from musicbench.runner.checkpoint import (
 from musicbench.runner.heard import Heard
 from musicbench.runner.train import Keeper, train
 from musicbench.tasks.base import Task
+
+
+class Share(NamedTuple):
+    answers: dict[str, Any]
+    seconds: float
+    remembered: dict[str, Any]
+    """What the task kept of each item, for its figures."""
 
 
 @dataclass
@@ -112,7 +120,7 @@ class Fold:
 
         Returns what the fold starts from, to hash.
         """
-        data, scorer = self.data, self.task.scorer
+        data = self.data
         for split in self.splits:
             subset = data.subset(split)
             minutes = sum(audio.seconds for audio in subset.audio.values()) / 60
@@ -127,9 +135,13 @@ class Fold:
             self.card = self.card.model_copy(update={"heard": heard})
         if not data.benchmark.retests:
             self.card.heard.refuse_to_test(data.benchmark.name, data.subset("test"))
-        subsets = map(data.subset, self.splits)
+        return [self.origin, self.card.heard.pretrained, self.inputs()]
+
+    def inputs(self) -> list[Any]:
+        """Hashes of its encoder and its data. Unlike `origin`, they are the same for every seed."""
+        scorer, subsets = self.task.scorer, map(self.data.subset, self.splits)
         hashes = [(scorer.annotations_hash(each.items), each.audio_hash) for each in subsets]
-        return [self.origin, self.card.heard.pretrained, hashes]
+        return [getattr(self.task.model, "origin", ""), hashes]
 
     def encode(self, keeps_frames: bool) -> None:
         """With `keeps_frames`, also for a later task, so that each file is encoded only once."""
@@ -171,15 +183,16 @@ class Fold:
             write_table(of_fold(folder / HISTORY_FILE, self.number), kept.history)
         return kept.provenance
 
-    def answer_share(self, labels: Sequence[str]) -> dict[str, Any]:
-        """The predictions for this process's test items. No item is in two shares."""
+    def answer_share(self, labels: Sequence[str]) -> Share:
+        """For this process's test items. No item is in two shares."""
         self.task.ask(labels)
         recordings = self.data.recordings("test", team.rank(), team.size())
-        if not len(recordings):
-            return {}
         with engine.quiet_trainer() as trainer:
-            answers: Any = trainer.predict(self.task, recordings)
-        return dict(answers)
+            started = time.monotonic()
+            answers: Any = trainer.predict(self.task, recordings) if len(recordings) else []
+        return Share(
+            dict(answers), time.monotonic() - started, getattr(self.task, "remembered", {})
+        )
 
 
 def _prepared(recipe: Callable[[], Fold]) -> Fold:

@@ -11,6 +11,7 @@ from musicbench.audio.degrade import degradations
 from musicbench.benchmark import Benchmark
 from musicbench.datamodules.base import Dataset
 from musicbench.encoders.opening import LIVE
+from musicbench.encoders.probe import Probe
 from musicbench.errors import InputError
 from musicbench.files import digest, flattened
 from musicbench.progress import say
@@ -51,9 +52,17 @@ class Job:
         return 0 if self.checkpoint else windows * len(self.benchmark.folds)
 
     @property
+    def splits_batches(self) -> bool:
+        """Whether it trains by DDP when it has several devices."""
+        if self.checkpoint or not model_entry(self.card.model).trains:
+            return False
+        task, model = classes_of(self.card.task, self.card.model)
+        return task.descends and not issubclass(model, Probe)
+
+    @property
     def most_devices(self) -> int:
         """Batch normalisation and mixing need two windows on each."""
-        return sys.maxsize if self.checkpoint else max(1, self.card.training.batch_size // 2)
+        return max(1, self.card.training.batch_size // 2) if self.splits_batches else sys.maxsize
 
     def degraded(self, degradation: str) -> "Job":
         """The job that tests this one's weights on worse audio."""
@@ -100,6 +109,7 @@ class Job:
         with slot.staging(data_hash, keep_workspace=True) as staged:
             if not self.checkpoint:
                 workspace, weights = slot.workspace(data_hash), staged / CHECKPOINT_FILE
+                provenance["inputs_hash"] = digest([fold.inputs() for fold in folds])
                 provenance |= self._train(folds, staged, workspace, tracker, earlier)
                 folds = [f.as_stored(of_fold(weights, f.number), self.card.code) for f in folds]
             examine(self.benchmark, folds, staged, slot.name, provenance)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -27,23 +28,27 @@ GRACE_SECONDS, POLL_SECONDS = 3, 0.05
 def side_by_side(
     chains: Sequence[Chain], hardware: Hardware
 ) -> Generator[tuple[str, Outcome], None, None]:
-    """The largest go first, and each lane takes the next as it comes free."""
-    waiting = sorted(chains, key=lambda chain: -chain.first.size)
-    free = hardware.lanes([chain.first.most_devices for chain in waiting])
+    """The largest go first, and each lane takes the next as it comes free.
+
+    One that another run is working on goes to the back, and is then waited for.
+    """
+    ordered = sorted(chains, key=lambda chain: -chain.first.size)
+    waiting = deque((chain, False) for chain in ordered)
+    free = hardware.lanes([chain.first.most_devices for chain in ordered])
     threads = max(1, torch.get_num_threads() // sum(map(len, free)))
     crews: list[Crew] = []
     try:
         while waiting or crews:
             while waiting and free:
-                chain = min(waiting, key=lambda each: each.first.slot.is_busy())
-                waiting.remove(chain)
-                crews.append(Crew(chain, free.pop(0), hardware.ddp, threads))
+                crews.append(Crew(*waiting.popleft(), free.pop(0), hardware.ddp, threads))
             time.sleep(POLL_SECONDS)
             for crew in [each for each in crews if each.has_ended()]:
                 stop([crew])
                 crews.remove(crew)
                 free.append(crew.lane)
-                yield from crew.outcomes().items()
+                if (outcomes := crew.outcomes()) is None:
+                    waiting.append((crew.chain, True))
+                yield from (outcomes or {}).items()
     finally:
         stop(crews)
 
@@ -51,9 +56,11 @@ def side_by_side(
 class Crew:
     """The processes of one chain. Several are a team, with the variables that `torchrun` sets."""
 
-    def __init__(self, chain: Chain, lane: list[int], strategy: str, threads: int) -> None:
+    def __init__(
+        self, chain: Chain, wait: bool, lane: list[int], strategy: str, threads: int
+    ) -> None:
         self.chain, self.lane, self.scratch = chain, lane, TemporaryDirectory()
-        Path(self.scratch.name, ORDER_FILE).write_bytes(pickle.dumps((chain, strategy)))
+        Path(self.scratch.name, ORDER_FILE).write_bytes(pickle.dumps((chain, wait, strategy)))
         devices = lane[: chain.first.most_devices]
         quiet = {"TORCH_CPP_LOG_LEVEL": "ERROR"}  # or DDP warns that it found no unused weights
         shared = (
@@ -86,10 +93,13 @@ class Crew:
         self.exit_code = min(filter(None, codes), default=0)
         return None not in codes or bool(self.exit_code)
 
-    def outcomes(self) -> dict[str, Outcome]:
+    def outcomes(self) -> dict[str, Outcome] | None:
+        """None if it was busy."""
         with self.scratch:
             file = Path(self.scratch.name, OUTCOMES_FILE)
             outcomes = pickle.loads(file.read_bytes()) if file.exists() else {}
+        if outcomes is None:
+            return None
         fault = Fault(f"Its process ended with code {self.exit_code}. See the messages above.")
         if self.exit_code == -signal.SIGKILL:
             fault = Fault(f"Its process was killed, most often for lack of memory. {LESS_MEMORY}")

@@ -164,7 +164,7 @@ def _queue(
         options = {**options, "dependency": f"afterany:{first.id}"}
     for chain in chains:
         with ExitStack() as locks:  # the job must find its note there when it starts
-            for job in chain.jobs.values():
+            for job in sorted(chain.jobs.values(), key=lambda each: each.slot.key):
                 locks.enter_context(job.slot.locked())
             sent = cluster.submit(
                 Execute(chain, hardware), f"{name}-{next(iter(chain.jobs))}", options

@@ -114,6 +114,7 @@ def _joined(chosen_strategy: str) -> Iterator[None]:
     try:
         yield
     except Broken as broken:
+        atexit.unregister(dist.destroy_process_group)  # it would wait for the others
         console.quiet = False
         say(f"Process {rank()} failed, so all stop: {broken.cause}", "red")
         raise

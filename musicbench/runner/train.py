@@ -16,7 +16,7 @@ from rich.progress import Progress
 
 from musicbench.datamodules.module import BenchmarkDataModule
 from musicbench.encoders.probe import Probe
-from musicbench.errors import BadFile, InputError, reading
+from musicbench.errors import BadFile, reading
 from musicbench.files import whole
 from musicbench.progress import progress_bar, say, warn
 from musicbench.runner import engine, team
@@ -130,8 +130,6 @@ def train(
         task.cpu()
         return
     if task.descends:
-        if task.settings.batch_size < team.size():
-            raise InputError(f"{team.size()} processes need a `batch_size` of at least as many.")
         _drop_if_damaged(keeper.resume_file)
         theirs = partial(_following, remake, keeper.resume_file)
         team.together(partial(_descend, data, keeper), theirs, in_step=True)

@@ -16,17 +16,24 @@ def main(folder: Path) -> None:
     Thread(target=_die_with_parent, daemon=True).start()
     take_over()
     with imports_only():  # they take seconds, which must be stoppable
+        from musicbench.results.store import Busy
         from musicbench.runner import lanes, team
 
-    chain, strategy = pickle.loads((folder / lanes.ORDER_FILE).read_bytes())
+    chain, wait, strategy = pickle.loads((folder / lanes.ORDER_FILE).read_bytes())
     progress.share_terminal(next(iter(chain.jobs)))
+
+    def report(outcomes: object) -> None:
+        with whole(folder / lanes.OUTCOMES_FILE) as scratch:
+            scratch.write_bytes(pickle.dumps(outcomes))
 
     def work() -> None:
         outcomes = {}
-        for label, outcome in chain.execute():
-            outcomes[label] = outcome
-            with whole(folder / lanes.OUTCOMES_FILE) as scratch:
-                scratch.write_bytes(pickle.dumps(outcomes))
+        try:
+            for label, outcome in chain.execute(wait):
+                outcomes[label] = outcome
+                report(outcomes)
+        except Busy:
+            report(None)
 
     if team.is_launched():
         team.lead_or_follow(work, strategy)

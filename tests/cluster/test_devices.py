@@ -5,28 +5,36 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.plugins.environments import TorchElasticEnvironment
+from torch.utils.data import DataLoader
 
 import musicbench
 from musicbench.errors import InputError
 from musicbench.formats.tables import read_table
-from musicbench.runner.hardware import Hardware, visible_gpus
+from musicbench.runner.hardware import DDP, Hardware, visible_gpus
 from tests import releases
+from tests.cluster.linear import Linear
 from tests.helpers import TINY, as_flags, cli
 from tests.processes import Command, until
 
 MODELS = Path(__file__).with_name("linear.py")
 
 
-def as_team(*arguments, size=2):
+def as_team(*arguments, size=2, before=None):
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(find_free_network_port())}
     shared |= {"WORLD_SIZE": str(size), "GROUP_RANK": "0"}
     ranks = [dict.fromkeys(("RANK", "LOCAL_RANK"), str(rank)) for rank in range(size)]
-    return [each.finish() for each in [Command(*arguments, env=shared | rank) for rank in ranks]]
+    return [
+        each.finish()
+        for each in [Command(*arguments, env=shared | rank, before=before) for rank in ranks]
+    ]
 
 
 def weights(folder):
@@ -101,6 +109,39 @@ def test_a_team_goes_on_after_a_nan_and_shares_a_probes_encoding(generated, tmp_
     probe = "run", "genre/gtzan", "--data", generated, "--encoder=own.py", "--json"
     two = json.loads(as_team(*probe, "--name=two")[0].stdout)
     assert two[0]["metrics"] == json.loads(cli(*probe, "--name=one").stdout)[0]["metrics"]
+
+
+def test_a_batch_too_small_for_the_team_is_refused_before_any_work(generated, tmp_path):
+    env = {"RANK": "0", "WORLD_SIZE": "8"}
+    done = cli("run", "transcription/maps", "--data", generated, env=env)
+    assert done.returncode == 2 and "--set batch_size=16" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def train_with_the_callback(data):
+    class Own(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.net = Linear(10)
+
+        def training_step(self, batch):
+            return self.net(batch).square().mean()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.01)
+
+    callback = musicbench.BenchmarkCallback("genre/gtzan", model=lambda own: own.net, data=data)
+    options = {"strategy": DDP, "plugins": TorchElasticEnvironment(), "logger": False}
+    trainer = Trainer(
+        devices=2, max_epochs=2, callbacks=callback, enable_checkpointing=False, **options
+    )
+    trainer.fit(Own(), DataLoader(torch.randn(8, 8000), batch_size=2))
+    sys.exit(10 + len(callback.results))
+
+
+def test_the_callback_works_inside_a_users_own_ddp(generated):
+    done = as_team(before=partial(train_with_the_callback, generated))
+    assert [each.returncode for each in done] == [12, 10], done[0].stderr
 
 
 def test_side_by_side_a_killed_process_costs_only_its_benchmark(generated):

@@ -81,7 +81,7 @@ def test_twenty_kills_change_no_prediction_and_split_no_wandb_run(generated, tmp
     assert last.returncode == 0 and last.stderr.count("already done") == 2
     assert stored("a") == stored("unbroken")
     parts = sorted(tmp_path.glob("results/wandb/offline-run-*"))
-    assert len({part.name.rpartition("-")[2] for part in parts}) == 2 < len(parts)
+    assert len({part.name.split("-")[3] for part in parts}) == 2 < len(parts)
     assert "test/accuracy" in history(records(parts[-1]))[-1]
 
 

@@ -1,12 +1,14 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import t
 
 import musicbench
+from tests import releases
 from tests.helpers import TINY, as_flags, cli
 from tests.results.stored import first, tempo_result
 
@@ -65,3 +67,24 @@ def test_run_repeats_with_further_seeds_and_keeps_the_first(generated):
     ]
     [row] = musicbench.leaderboard().boards[0].rows
     assert len({*scores}) > 1 and row.metrics["aoe1"].value == pytest.approx(np.mean(scores))
+
+
+def test_results_of_other_weights_or_training_data_are_no_further_seeds():
+    folder = seeded("a", first(100), first(200))
+    file = Path(folder, "seed-1/tempo/set/result.json")
+    record = json.loads(file.read_text())
+    for change in ({"inputs_hash": "other"}, {"request": {"model": "a", "seed": 0}}):
+        file.write_text(json.dumps(record | {"provenance": record["provenance"] | change}))
+        assert len(musicbench.leaderboard().boards[0].rows) == 2
+        with pytest.raises(musicbench.InputError, match="several results"):
+            musicbench.compare(folder, folder)
+
+
+def test_a_forced_run_on_new_training_data_is_not_averaged_with_the_old_seeds(tmp_path):
+    home = releases.gtzan(tmp_path)
+    musicbench.run("tempo/gtzan", data=tmp_path, settings=TINY, name="a", seeds=2)
+    (home / "genres/jazz/jazz.00080.wav").unlink()
+    musicbench.run("tempo/gtzan", data=tmp_path, settings=TINY, name="a", force=True)
+    assert len(musicbench.leaderboard().boards[0].rows) == 2
+    with pytest.raises(musicbench.InputError, match="training data, so they are not seeds"):
+        musicbench.check("results/a", baseline="results/a")
