@@ -127,6 +127,8 @@ def _board(entries: list[tuple[str, Evidence]], is_alone: bool) -> Board:
     for name, each in entries:
         result, provenance, betters = each.result, each.result.provenance, beaten_by.get(name)
         notes = result.caveats
+        if "parameters" in provenance and result.model not in name:
+            notes.insert(0, result.model)
         if len(copies) > 1 and result.audio_hash:
             notes.append(f"audio copy {result.audio_hash[:6]}")
         rows.append(
