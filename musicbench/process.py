@@ -1,8 +1,10 @@
 """How a process of ours starts and stops."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +12,7 @@ from threading import Timer
 from types import FrameType
 
 GRACE_SECONDS = 6
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 
 
 @contextmanager
@@ -22,6 +25,14 @@ def imports_only() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def reuse_memory() -> None:
+    """glibc hands large tensors back after each step. Faulting them in again can double a step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 def take_over() -> None:

@@ -9,6 +9,7 @@ from timing import cpu_seconds
 
 from musicbench.benchmark import Split
 from musicbench.datamodules.synth.dataset import Synth
+from musicbench.process import reuse_memory
 from musicbench.registry import TASKS
 from musicbench.runner.cards import card_for
 from musicbench.runner.fold import Fold
@@ -20,6 +21,7 @@ REPEATS = 10
 
 def prepared(task: str, **settings: int) -> Fold:
     """The task's default model on `synth`, with its audio in the cache."""
+    reuse_memory()  # as a run does
     plan = make_plan([f"{task}/synth"], None, [task])
     [benchmark] = plan.benchmarks
     datasets = plan.datasets_of(benchmark)

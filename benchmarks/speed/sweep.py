@@ -1,7 +1,7 @@
 """Every command and Python function beside its floor or peer: python benchmarks/speed/sweep.py
 
-Name tasks to time only those. All is on generated audio, from a warm cache, on one thread and in
-CPU time, which other programs on the machine hardly disturb. `floors.py` defines the floors, and
+Name tasks, or `others`, to time only those. All is on generated audio, from a warm cache, on one
+thread and in CPU time, which other programs hardly disturb. `floors.py` defines the floors, and
 `score_peer.py` is the peer of `score`. A command's floor or peer also pays for its imports.
 """
 
@@ -120,7 +120,7 @@ def time_scoring(name: str, result: Path) -> None:
         )
 
 
-def time_the_rest() -> None:
+def time_others() -> None:
     for systems in (5, 100):
         write_results(folder := Path(f"board{systems}"), systems)
         board = partial(musicbench.leaderboard, folder, html="a.html")
@@ -158,10 +158,11 @@ def main(names: list[str]) -> None:
     imports = cpu_seconds(python("-c", "import lightning, soundfile, soxr, torchaudio"))
     print(f"Importing Lightning takes {imports:.1f} s.\n")
     print("| Work | Floor or peer (s) | Python (s) | Command (s) |\n|---|---|---|---|")
-    for name in names or TASKS:
-        time_scoring(name, time_models(name, songs, imports))
-    if not names:
-        time_the_rest()
+    for name in names or [*TASKS, "others"]:
+        if name in TASKS:
+            time_scoring(name, time_models(name, songs, imports))
+        else:
+            time_others()
 
 
 if __name__ == "__main__":

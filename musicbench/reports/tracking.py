@@ -34,6 +34,8 @@ class Tracker:
         self.config, self.project = config, project or os.environ.get("WANDB_PROJECT")
 
     def __enter__(self) -> "Tracker":
+        if os.environ.get("WANDB_MODE") == "disabled":
+            return self
         with _guarded("start"):
             # Otherwise the client reports to its makers, even for an offline run.
             os.environ.setdefault("WANDB_ERROR_REPORTING", "false")

@@ -8,6 +8,7 @@ from functools import partial
 import torch
 
 from musicbench.errors import Incomplete, InputError
+from musicbench.process import reuse_memory
 from musicbench.progress import say
 from musicbench.results.record import Result
 from musicbench.runner import engine, team
@@ -25,6 +26,7 @@ def execute_all(
     on_finish: Callable[[list[Result]], None] | None = None,
 ) -> list[Result]:
     """Run every job, even after one fails. Raises `Incomplete` at the end if any did."""
+    reuse_memory()
     chains = chains_of(jobs, wandb_project)
     conclude = partial(_conclude, jobs, wandb_project, on_finish)
     say(f"Running on {engine.device_name()}.")

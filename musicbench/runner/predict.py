@@ -16,6 +16,7 @@ from musicbench.encoders.probe import Probe
 from musicbench.errors import BadFile, Incomplete, InputError, some
 from musicbench.files import PathLike, flattened, walk
 from musicbench.formats.form import PREDICTIONS_TABLE
+from musicbench.process import reuse_memory
 from musicbench.progress import progress_bar
 from musicbench.registry import TASKS
 from musicbench.runner import engine
@@ -59,6 +60,7 @@ def predict(
     """
     files = _by_id(_audio_files(flattened(audio)))
     forget()
+    reuse_memory()
     card, module = load_checkpoint(checkpoint_file(checkpoint), task and task.lower(), code)
     task = (task or card.task).lower()
     if module.features:

@@ -9,12 +9,13 @@ from threading import Thread
 
 from musicbench import progress
 from musicbench.files import whole
-from musicbench.process import imports_only, take_over
+from musicbench.process import imports_only, reuse_memory, take_over
 
 
 def main(folder: Path) -> None:
     Thread(target=_die_with_parent, daemon=True).start()
     take_over()
+    reuse_memory()
     with imports_only():  # they take seconds, which must be stoppable
         from musicbench.results.store import Busy
         from musicbench.runner import lanes, team

@@ -63,6 +63,7 @@ def test_a_run_that_cannot_be_online_is_kept_offline(
 
 def test_a_broken_client_costs_no_result(generated, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "wandb", None)
+    monkeypatch.setenv("WANDB_MODE", "offline")
     [result] = musicbench.run("genre/gtzan", data=generated, settings=TINY)
     assert result.items == 9
     assert "W&B could not start" in capsys.readouterr().err
