@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
@@ -71,6 +72,7 @@ def test_data_scoring_and_results_need_no_torch():
 
 def test_the_commands_on_results_never_import_torch():
     tempo_result("a", first(5, of=10))
+    Path("results/.jobs").mkdir()
     for command in (
         "score tempo said.csv --reference true.csv --name b",
         "compare results/a results/a",

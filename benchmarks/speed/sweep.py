@@ -143,6 +143,7 @@ def time_others() -> None:
         cpu_seconds(python("-c", "import mirdata.core, soundfile")),
     )
     musicbench.data.audit("genre/synth")
+    musicbench.run("key/synth", model="krumhansl")  # so that `status` has something to show
     report(
         "`data audit genre/synth`",
         partial(musicbench.data.audit, "genre/synth"),

@@ -66,12 +66,15 @@ def decode(path: Path, sample_rate: int) -> np.ndarray:
     with reading(path, "audio"), opened(path) as file:
         resampler = soxr.ResampleStream(file.samplerate, sample_rate, num_channels=1)
         mix = np.full(file.channels, 1 / file.channels, dtype=np.float32)
-        for block in blocks_of(file):
-            if not np.isfinite(mono := np.einsum("sc,c->s", block, mix)).all():
-                raise BadFile(path, "holds samples that are NaN or infinite.")
-            samples.extend(resampler.resample_chunk(mono).data)
-            _check_length(path, len(samples) / mono.itemsize / sample_rate)  # a header may lie
-        samples.extend(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True).data)
+        try:
+            for block in blocks_of(file):
+                if not np.isfinite(mono := np.einsum("sc,c->s", block, mix)).all():
+                    raise BadFile(path, "holds samples that are NaN or infinite.")
+                samples.extend(resampler.resample_chunk(mono).data)
+                _check_length(path, len(samples) / mono.itemsize / sample_rate)  # a header may lie
+            samples.extend(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True).data)
+        finally:
+            del resampler  # kept alive by an error, it would be reported as a leak at exit
     if not samples:
         raise BadFile(path, "holds no samples.")
     return np.frombuffer(samples, dtype=np.float32)

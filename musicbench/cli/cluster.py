@@ -61,7 +61,7 @@ def show_status(rows: Sequence[Any]) -> None:
     failures = [
         Section(
             f"{row.folder} failed: {row.message}",
-            "\n".join([f"The end of .jobs/{row.job.log}:", *row.last_lines]) if row.job else "",
+            "\n".join([f"The end of {row.job.log}:", *row.last_lines]) if row.last_lines else "",
         )
         for row in rows
         if row.state == "failed"

@@ -56,6 +56,7 @@ def run(
     out: Out = Path("results"),
     quick: Annotated[bool, Option("--quick", help="Train briefly.")] = False,
     degrade: Degrade = None,
+    seed: Annotated[int | None, Option(help="The same as --set seed=N.")] = None,
     seeds: Annotated[int, Option(help="Repeat each benchmark with this many seeds.")] = 1,
     force: Force = False,
     wandb_project: Project = None,
@@ -77,7 +78,8 @@ def run(
         "model": model,
         "encoder": encoder,
         "trust_remote_code": trust_remote_code,
-        "settings": dict(map(_split_setting, settings or [])),
+        "settings": dict(map(_split_setting, settings or []))
+        | ({} if seed is None else {"seed": seed}),
         "name": name,
         "out": out,
         "quick": quick,
@@ -196,11 +198,14 @@ def catalogue(as_json: Json = False) -> None:
 def _show_results(results: Sequence[Any]) -> None:
     from musicbench.results.evidence import Evidence  # `list` should not wait for NumPy
     from musicbench.results.pooling import pool_suites
-    from musicbench.results.seeds import join_seeds
+    from musicbench.results.seeds import Seeds, join_seeds
 
     joined = join_seeds(Evidence(each.folder) for each in results)
     results = [each.result for each in joined]
     terminal.show_results(results, every_metric=len(results) == 1)
+    for each in joined:
+        if isinstance(each, Seeds):
+            print(f"{each.result.benchmark}: {each.result.primary} {each.by_seed}")
     for table in pool_suites([(each.result.system, each) for each in joined]):
         print()
         terminal.show_sections([suite_section(table)])

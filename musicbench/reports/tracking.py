@@ -162,4 +162,5 @@ def _guarded(action: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        warn(f"W&B could not {action}. Results are not affected. ({error})")
+        cause = str(error) or type(error).__name__
+        warn(f"W&B could not {action}. Results are not affected. ({cause})")

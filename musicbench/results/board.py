@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from musicbench.benchmark import Published, published
 from musicbench.results.evidence import Evidence
 from musicbench.results.pooling import SuiteTable, pool_suites
-from musicbench.results.seeds import join_seeds
+from musicbench.results.seeds import Seeds, join_seeds
 from musicbench.scoring.bootstrap import SIGNIFICANCE, Estimate, p_values
 
 
@@ -129,6 +129,8 @@ def _board(entries: list[tuple[str, Evidence]], is_alone: bool) -> Board:
         notes = result.caveats
         if "parameters" in provenance and result.model not in name:
             notes.insert(0, result.model)
+        if isinstance(each, Seeds):
+            notes.append(each.by_seed)
         if len(copies) > 1 and result.audio_hash:
             notes.append(f"audio copy {result.audio_hash[:6]}")
         rows.append(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from musicbench.errors import InputError, some
 from musicbench.results.collection import by_benchmark, require_same_protocol
 from musicbench.results.evidence import Evidence
-from musicbench.results.seeds import Seeds, join_seeds
+from musicbench.results.seeds import Seeds, bounds_of, join_seeds
 from musicbench.scoring.bootstrap import SIGNIFICANCE, p_values
 
 MOST_CHANGES = 10
@@ -76,13 +76,14 @@ def paired_difference(a: Evidence, b: Evidence, metric: str) -> Difference:
     gap = b.resampled(metric).minus(a.resampled(metric))
     differing = (a.marks(metric) != b.marks(metric)).sum(keepdims=True)
     interval, [p_value] = gap.estimate(), p_values(gap.draws[None], differing)
+    floor, ceiling = bounds_of(a.result, metric)  # two seeds' t reaches far past what can be
     b_leads = gap.value * a.result.direction(metric) > 0
     return Difference(
         a=a.result.metrics[metric].value,
         b=b.result.metrics[metric].value,
         difference=gap.value,
-        low=interval.low,
-        high=interval.high,
+        low=interval.low and max(interval.low, floor - ceiling),
+        high=interval.high and min(interval.high, ceiling - floor),
         p_value=p_value,
         better="tie" if p_value >= SIGNIFICANCE or not gap.value else "b" if b_leads else "a",
     )
@@ -137,8 +138,8 @@ def _compare(a: Evidence, b: Evidence) -> Comparison:
     ]
     return Comparison(
         **first.model_dump(include={"benchmark", "primary", "items", "groups", "group_unit"}),
-        system_a=first.system,
-        system_b=second.system,
+        system_a=first.system if first.system != second.system else str(a.folder),
+        system_b=second.system if first.system != second.system else str(b.folder),
         headline=[
             name for name in dict.fromkeys([first.primary, *first.headline]) if name in metrics
         ],

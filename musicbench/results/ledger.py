@@ -1,7 +1,6 @@
 """`musicbench status`: what was asked of each slot, and how far it got."""
 
 import os
-import shutil
 import subprocess
 from collections import deque
 from collections.abc import Sequence
@@ -11,15 +10,18 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from musicbench.errors import BadFile, Fault, reading
-from musicbench.files import PathLike, is_locked, whole
+from musicbench.errors import BadFile, reading
+from musicbench.files import PathLike, digest, is_locked, whole
+from musicbench.progress import warn
 from musicbench.results.record import RECORD_FILE
 from musicbench.results.store import Slot, lock_file
 
 JOBS_FOLDER = ".jobs"
 LOG_LINES = 10
 WAITING = "PENDING", "CONFIGURING", "SUSPENDED", "REQUEUED", "REQUEUE_HOLD"
+WORKING = "RUNNING", "COMPLETING", "SIGNALING", "STAGE_OUT", "RESIZING", "STOPPED"
 
+Queue = dict[str, tuple[str, str]]
 State = Literal["queued", "running", "failed", "stopped", "done"]
 
 
@@ -41,6 +43,7 @@ class Status(BaseModel, frozen=True):
     """Why it failed, or why it waits."""
     folder: str
     """Of its result, below the results' folder."""
+    request_hash: str
     job: Submission | None = None
     last_lines: list[str] = []
     """Of a failed job's log."""
@@ -60,6 +63,7 @@ def note(slot: Slot, state: State, message: str = "", job: Submission | None = N
         state=state,
         message=message,
         folder=slot.folder.relative_to(slot.out).as_posix(),
+        request_hash=digest(slot.request),
         job=job,
     )
     with suppress(OSError), whole(file) as scratch:
@@ -67,52 +71,53 @@ def note(slot: Slot, state: State, message: str = "", job: Submission | None = N
 
 
 def status(out: PathLike = "results") -> list[Status]:
-    """Every benchmark that was run or submitted into `out`, as it stands now."""
-    folder = Path(out).expanduser()
-    if not folder.is_dir():
-        raise BadFile(folder, "no such folder. Give the --out of the run.")
-    files = sorted((folder / JOBS_FOLDER).glob("*.json"))
+    """Every benchmark that was run or submitted into `out`, or that part of it, as it is now."""
+    asked = Path(out).expanduser().absolute()
+    top = next(
+        (each for each in (asked, *asked.parents[:4]) if (each / JOBS_FOLDER).is_dir()), None
+    )
+    if top is None:
+        raise BadFile(Path(out), "nothing was run into it. Give the --out of the run.")
+    files = sorted((top / JOBS_FOLDER).glob("*.json"))
     # The queue is asked first: a job that ends meanwhile has by then noted how.
     queue = _queue([e.job for e in map(_read, files) if e.job and e.state != "done"])
-    rows = (_now(file, folder, queue) for file in files)
-    kept = (r for r in rows if r.state != "done" or (folder / r.folder / RECORD_FILE).exists())
-    return sorted(kept, key=lambda row: (row.name, row.benchmark, row.seed or 0))
+    rows = [
+        row
+        for row in (_now(file, top, queue) for file in files)
+        if (top / row.folder).is_relative_to(asked)
+        and (row.state != "done" or (top / row.folder / RECORD_FILE).exists())
+    ]
+    return sorted(rows, key=lambda row: (row.name, row.benchmark, row.seed or 0))
 
 
-def _now(file: Path, out: Path, queue: dict[str, tuple[str, str]]) -> Status:
+def _now(file: Path, out: Path, queue: Queue | None) -> Status:
     is_held, entry = is_locked(lock_file(out, file.stem)), _read(file)
     job, state, message = entry.job, entry.state, entry.message
-    if state == "done":
+    in_slurm, reason = (queue or {}).get(job.id if job else "", ("", ""))
+    if state == "done" or (job and queue is None):
         return entry
-    if job and job.id in queue and (state != "failed" or queue[job.id][0] in WAITING):
-        in_slurm, reason = queue[job.id]
-        state, message = ("queued", reason) if in_slurm in WAITING else ("running", "")
-    elif state == "running" and is_held:
-        return entry
+    if in_slurm in WAITING:
+        state, message = "queued", reason
+    elif state != "failed" and (in_slurm in WORKING or (state == "running" and is_held)):
+        state, message = "running", ""
     elif state != "failed":
-        state = "failed" if job else "stopped"
-        message = "It ended without a result. " * bool(job) + "Repeat the command to resume."
+        end = f"Its job ended without a result ({in_slurm or 'cancelled or killed'}). "
+        state, message = "failed" if job else "stopped", f"{end * bool(job)}Repeat the command."
     lines = _last_lines(out / JOBS_FOLDER / Path(job.log).name) if job and state == "failed" else []
     return entry.model_copy(update={"state": state, "message": message, "last_lines": lines})
 
 
-def _queue(jobs: Sequence[Submission]) -> dict[str, tuple[str, str]]:
-    """The state and the reason of each job that has not ended."""
+def _queue(jobs: Sequence[Submission]) -> Queue | None:
+    """The state and the reason of each job that SLURM still knows. None if it cannot be asked."""
     queue = {job.id: ("RUNNING", "") for job in jobs if job.executor == "local" and _lives(job.id)}
     if users := {job.user for job in jobs if job.executor == "slurm"}:
-        if not shutil.which("squeue"):
-            raise Fault("These jobs went to SLURM, and there is no squeue here to ask.")
-        command = [
-            "squeue",
-            "--all",
-            "--noheader",
-            "--format=%i|%T|%r",
-            f"--user={','.join(users)}",
-        ]
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            raise Fault(f"SLURM does not answer, so try again later: {done.stderr.strip()}")
-        rows = (line.split("|", 2) for line in done.stdout.splitlines())
+        command = ["squeue", "--all", "--states=all", "--noheader", "--format=%i|%T|%r"]
+        try:
+            listed = subprocess.check_output([*command, f"--user={','.join(users)}"], text=True)
+        except (OSError, subprocess.CalledProcessError):
+            warn("`squeue` failed here, so each job is shown as it last reported itself.")
+            return None
+        rows = (line.split("|", 2) for line in listed.splitlines())
         queue |= {job: (state, "" if reason == "None" else reason) for job, state, reason in rows}
     return queue
 

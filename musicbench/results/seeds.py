@@ -31,6 +31,7 @@ class Seeds(Evidence):
     def __init__(self, seeds: Sequence[Evidence]) -> None:
         self.seeds, self.folder = seeds, seeds[0].folder
         self.result = _mean_result([each.result for each in seeds])
+        self.by_seed = "by seed " + " ".join(f"{e.result.score.value:.3f}" for e in seeds)
 
     def text(self, column: str) -> list[str]:
         return self.seeds[0].text(column)
@@ -118,10 +119,10 @@ def _mean_result(results: Sequence[Result]) -> Result:
 
 def _means(record: Result, tables: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:
     shared = (name for name in tables[0] if all(name in table for table in tables))
-    return {name: _mean([t[name] for t in tables], *_bounds(record, name)) for name in shared}
+    return {name: _mean([t[name] for t in tables], *bounds_of(record, name)) for name in shared}
 
 
-def _bounds(record: Result, metric: str) -> tuple[float, float]:
+def bounds_of(record: Result, metric: str) -> tuple[float, float]:
     """Our own metrics are fractions, or errors. A plug-in's may be anything."""
     if record.task not in OUR_TASKS:
         return -math.inf, math.inf

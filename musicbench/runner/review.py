@@ -14,6 +14,7 @@ from musicbench.reports.tracking import Tracker
 from musicbench.results.board import Leaderboard, rank_results
 from musicbench.results.collection import find_results
 from musicbench.results.comparison import Comparison, compare_results
+from musicbench.results.evidence import Evidence
 from musicbench.results.gate import Verdict, gate
 
 
@@ -24,6 +25,7 @@ def compare(a: PathLike, b: PathLike) -> list[Comparison]:
         InputError: They share no benchmark, or have different fingerprints on one.
     """
     sides = find_results([a]), find_results([b])
+    _refuse_nested(*sides, f"{a} and {b}")
     comparisons = compare_results(*sides)
     names = {each.result.benchmark for side in sides for each in side}
     if unshared := sorted(names - {each.benchmark for each in comparisons}):
@@ -54,9 +56,7 @@ def check(
     now, before = find_results([new]), find_results(flattened([baseline]))
     if not before:
         raise InputError("Give a baseline.")
-    folders = [{each.folder.resolve() for each in side} for side in (now, before)]
-    if folders[0] != folders[1] and folders[0] & folders[1]:
-        raise InputError(f"{new} and the baseline lie inside one another. Keep them apart.")
+    _refuse_nested(now, before, f"{new} and the baseline")
     verdict = gate(now, before, Path(tolerances).expanduser() if tolerances else None)
     if markdown:
         write_report(markdown, as_markdown(verdict_sections(verdict)))
@@ -95,3 +95,9 @@ def leaderboard(
         with Tracker(Path(), "leaderboard", "leaderboard", {}, wandb_project) as tracker:
             tracker.log_table("leaderboard", leaderboard_table(ranking))
     return ranking
+
+
+def _refuse_nested(one: Sequence[Evidence], other: Sequence[Evidence], both: str) -> None:
+    first, second = ({each.folder.resolve() for each in side} for side in (one, other))
+    if first != second and first & second:
+        raise InputError(f"{both} lie inside one another. Keep them apart.")

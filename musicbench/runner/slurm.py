@@ -16,6 +16,7 @@ from submitit.core.utils import FailedJobError
 from submitit.helpers import Checkpointable
 
 from musicbench.errors import Incomplete, InputError
+from musicbench.files import digest
 from musicbench.progress import say
 from musicbench.results import ledger
 from musicbench.runner.chain import Chain, chains_of
@@ -64,11 +65,14 @@ def submit(
     if not all(job.is_portable for job in jobs):
         raise InputError("A job cannot use an object of this process. Name it as `file.py:name`.")
     out = jobs[0].slot.out
-    busy = {
-        out / row.folder
-        for row in (ledger.status(out) if out.is_dir() else [])
-        if row.state in ("queued", "running")
-    }
+    rows = ledger.status(out) if (out / ledger.JOBS_FOLDER).is_dir() else []
+    busy = {out / row.folder: row for row in rows if row.state in ("queued", "running")}
+    for slot in (job.slot for job in jobs):
+        if (row := busy.get(slot.folder)) and row.request_hash != digest(slot.request):
+            raise InputError(
+                f"{slot.folder} is {row.state} with other settings or code. Choose another --name, "
+                f"or stop that first{f' with `scancel {row.job.id}`' if row.job else ''}."
+            )
     chains = [
         chain
         for chain in chains_of(jobs, wandb_project)
@@ -113,7 +117,10 @@ class Cluster:
         try:
             job = engine.submit(work)
         except FailedJobError as refusal:
-            raise InputError(f"SLURM refused the job: {str(refusal).strip()}") from None
+            raise InputError(
+                f"SLURM refused the job ({str(refusal).strip().splitlines()[0]}). "
+                "Check --partition, --gpus, --time, --account and --sbatch."
+            ) from None
         log, user = job.paths.stdout.name, getpass.getuser()
         return ledger.Submission(executor=self.executor, id=job.job_id, user=user, log=log)
 

@@ -45,13 +45,14 @@ class Keeper(Callback):
         self.history: list[dict[str, float]] = []
         self.seconds = 0.0
         self.best_epoch = 0
+        self.devices = 1
         self.probe: dict[str, Any] | None = None
         self.best_weights: dict[str, Any] = {}
 
     @property
     def provenance(self) -> dict[str, Any]:
         precision = engine.training_precision(self.task.settings.precision)
-        how = (precision, team.size()) if self.history else ("32-true", 1)
+        how = (precision, self.devices) if self.history else ("32-true", 1)
         facts = self.best_epoch, round(self.seconds, 1), *how, self.probe
         return {
             name: fact for name, fact in zip(TRAINING_FACTS, facts, strict=True) if fact is not None
@@ -61,6 +62,7 @@ class Keeper(Callback):
         self._stop_if_stalled(trainer)  # it may have stopped before the run was resumed
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.devices = max(self.devices, trainer.world_size)
         self.epoch_started = time.monotonic()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -100,7 +102,7 @@ class Keeper(Callback):
         return (-loss,) if self.task.settings.choose_by == "loss" else (score, -loss)
 
     def state_dict(self) -> dict[str, Any]:
-        kept = "history", "seconds", "best_epoch", "best_weights"
+        kept = "history", "seconds", "best_epoch", "best_weights", "devices"
         return {name: getattr(self, name) for name in kept}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:

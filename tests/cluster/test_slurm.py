@@ -95,6 +95,8 @@ def test_a_job_that_is_pre_empted_and_then_timed_out_resumes(executor, generated
 
     wait_for("epoch 1/3")
     assert states() == ["running", "done"]
+    with pytest.raises(InputError, match="running with other settings"):
+        musicbench.submit("genre/gtzan", name="a", executor=executor, **request | {"quick": True})
     if executor == "slurm":
         urgent = "sbatch", "--partition=urgent", "--exclusive", "--wait", "--wrap=true"
         subprocess.run(urgent, check=True, timeout=120)
@@ -121,6 +123,7 @@ def test_the_options_reach_slurm_and_a_cancelled_job_shows_as_failed(executor, g
     assert subprocess.check_output(queue, text=True) == "urgent 1-02:00:00 lab\n"
     subprocess.run(["scancel", "--account=lab"], check=True)
     until(lambda: states() == ["failed", "failed"])
+    assert "CANCELLED" in musicbench.status()[0].message
     for option, message in {
         "--gpus=1": "SLURM refused",
         "--partition=gpu": "no gpu partition",

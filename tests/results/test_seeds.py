@@ -28,9 +28,10 @@ def test_a_row_is_the_mean_and_its_interval_holds_both_spreads():
     seeded("a", first(170), first(200), first(230))
     [row] = musicbench.leaderboard().boards[0].rows
     score, mean = row.metrics["accuracy1"], 200 / 290
+    notes = ["mean of 3 seeds", "by seed 0.586 0.690 0.793"]
     by_items = 1.96 * math.sqrt(mean * (1 - mean) / 290)
     by_seed = t.ppf(0.975, 2) * 30 / 290 / math.sqrt(3)
-    assert (row.system, row.notes, score.value) == ("a", ["mean of 3 seeds"], pytest.approx(mean))
+    assert (row.system, row.notes, score.value) == ("a", notes, pytest.approx(mean))
     assert mean - score.low == pytest.approx(math.hypot(by_items, by_seed), abs=0.003)
 
 
@@ -46,6 +47,12 @@ def test_a_lead_that_one_lucky_seed_explains_is_a_tie():
     assert musicbench.compare(plain, f"{lucky}/tempo")[0].metrics["accuracy1"].better == "b"
     rows = musicbench.leaderboard(html="page.html").boards[0].rows
     assert {row.system: row.beaten_by for row in rows}["plain"] == ["steady"]
+    assert (
+        musicbench.compare(plain, seeded("two", first(9), first(280)))[0].metrics["accuracy1"].low
+        == -1
+    )
+    with pytest.raises(musicbench.InputError, match="inside one another"):
+        musicbench.compare(lucky, f"{lucky}/seed-1")
     assert musicbench.compare(lucky, lucky)[0].metrics["accuracy1"].high == 0
 
 
@@ -62,6 +69,7 @@ def test_run_repeats_with_further_seeds_and_keeps_the_first(generated):
     assert done.stderr.count("already done") == 1 and "mean of 3 seeds" in done.stdout
     folders = [f"results/{row.folder}" for row in musicbench.status()]
     assert folders == [f"results/a/{seed}tempo/gtzan" for seed in ("", "seed-5/", "seed-6/")]
+    assert [row.seed for row in musicbench.status("results/a/seed-5")] == [5]
     scores = [
         musicbench.leaderboard(each).boards[0].rows[0].metrics["aoe1"].value for each in folders
     ]
