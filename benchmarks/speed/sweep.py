@@ -27,7 +27,6 @@ from timing import command, cpu_seconds
 import musicbench
 from musicbench.datamodules.synth.dataset import piece
 from musicbench.datamodules.synth.render import render
-from musicbench.formats.tables import read_table, write_table
 from musicbench.progress import console
 from musicbench.registry import TASKS
 from musicbench.runner.checkpoint import load_checkpoint
@@ -98,10 +97,10 @@ def repeated(result: Path, copies: int) -> tuple[Path, Path]:
             for copy in range(copies):
                 shutil.copy(file, said / f"{copy}-{file.name}")
         return said, said
-    once = [dict(row) for row in read_table(result / "predictions.csv", ["id"])]
-    rows = [row | {"id": f"{copy}-{row['id']}"} for row in once for copy in range(copies)]
-    write_table(Path("said.csv"), rows)
-    write_table(Path("true.csv"), [dict(list(row.items())[:2]) for row in rows])
+    header, *once = (result / "predictions.csv").read_text().splitlines()
+    rows = [header, *(f"{copy}-{row}" for row in once for copy in range(copies))]
+    Path("said.csv").write_text("\n".join(rows))
+    Path("true.csv").write_text("\n".join(",".join(row.split(",")[:2]) for row in rows))
     return Path("said.csv"), Path("true.csv")
 
 
