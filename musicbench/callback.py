@@ -65,7 +65,7 @@ class BenchmarkCallback(Callback):
             self.benchmarks, data_folder(self.options["data"]), list(TASKS), bool(self.encoder)
         )
         if trainer.world_size > 1:  # NCCL's own barrier would end the training after 30 minutes
-            self.waiting_room = dist.new_group(backend="gloo", timeout=PATIENCE)
+            self.waiting_room: Any = dist.new_group(backend="gloo", timeout=PATIENCE)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if (trainer.current_epoch + 1) % self.every_n_epochs:

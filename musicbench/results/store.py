@@ -20,14 +20,12 @@ from musicbench.results.record import RECORD_FILE, Result
 SEED_FOLDER = re.compile(r"seed-\d+")
 # Any text that is one ordinary folder name.
 NAME = re.compile(r"[^./\\\s][^/\\\x00-\x1f]{0,119}(?<! )")
+UNFINISHED = ".unfinished"
 WANDB_FOLDER, HISTORY_FILE, STEPS_FOLDER = "wandb", "history.csv", "checkpoints"
 OUR_FILES = {
     *("result.json", "outcomes.csv", "outcomes-trivial.csv", "resamples.npz", "figures"),
     *("predictions.csv", "predictions", HISTORY_FILE, "model.ckpt", STEPS_FOLDER),
 }
-
-
-UNFINISHED = ".unfinished"
 
 
 class Busy(Exception):
@@ -184,6 +182,7 @@ class Slot:
         """The old result goes last, even after a kill, and what the user added to it stays."""
         if self._replaced.exists() and not self.folder.exists():
             shutil.move(self._replaced, self.folder)
+            object.__setattr__(self, "_found", self._written())
         elif self._replaced.exists():
             for entry in self._replaced.iterdir():
                 if re.sub(r"\.fold\d+", "", entry.name) not in OUR_FILES:

@@ -38,11 +38,8 @@ def explained(error: Exception) -> Exception:
             "Repeat the command with --set workers=0 to resume."
         )
     if isinstance(error, OSError):
-        return Fault(
-            f"{error}. Check the rights, or move {places}."
-            if error.errno in NO_RIGHT
-            else str(error)
-        )
+        remedy = f". Check the rights, or move {places}." if error.errno in NO_RIGHT else ""
+        return Fault(f"{error}{remedy}")
     console.print_exception()  # nobody foresaw it
     return Fault(f"{type(error).__name__}: {error}")
 

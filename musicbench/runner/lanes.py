@@ -62,20 +62,17 @@ class Crew:
         self.chain, self.lane, self.scratch = chain, lane, TemporaryDirectory()
         Path(self.scratch.name, ORDER_FILE).write_bytes(pickle.dumps((chain, wait, strategy)))
         devices = lane[: chain.first.most_devices]
-        quiet = {"TORCH_CPP_LOG_LEVEL": "ERROR"}  # or DDP warns that it found no unused weights
-        shared = (
-            quiet
-            | os.environ
-            | {
-                "PYTHONPATH": os.pathsep.join(each or os.curdir for each in sys.path),
-                "CUDA_VISIBLE_DEVICES": visible_gpus(devices),
-                "MASTER_ADDR": "127.0.0.1",
-                "MASTER_PORT": str(find_free_network_port()),
-                "GROUP_RANK": "0",
-                **dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE"), str(len(devices))),
-                **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)),
-            }
-        )
+        shared = {
+            "TORCH_CPP_LOG_LEVEL": "ERROR",  # or DDP warns that it found no unused weights
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(each or os.curdir for each in sys.path),
+            "CUDA_VISIBLE_DEVICES": visible_gpus(devices),
+            "MASTER_ADDR": "127.0.0.1",
+            "MASTER_PORT": str(find_free_network_port()),
+            "GROUP_RANK": "0",
+            **dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE"), str(len(devices))),
+            **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)),
+        }
         self.processes = [
             subprocess.Popen(
                 [sys.executable, "-P", "-m", "musicbench.runner.worker", self.scratch.name],
