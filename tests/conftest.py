@@ -85,6 +85,7 @@ def all_generated(generated, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(generated, tmp_path_factory):
     """A briefly trained result of the main benchmarks on recorded music, by name."""
-    out = tmp_path_factory.mktemp("results")
+    own = tmp_path_factory.getbasetemp()  # xdist's workers share one folder, and so the training
+    out = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained"
     results = musicbench.run(*TEST_ITEMS, data=generated, out=out, settings=BRIEF)
     return {result.benchmark: result for result in results}

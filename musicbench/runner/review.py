@@ -25,8 +25,8 @@ def compare(a: PathLike, b: PathLike) -> list[Comparison]:
         InputError: They share no benchmark, or have different fingerprints on one.
     """
     sides = find_results([a]), find_results([b])
-    _refuse_nested(*sides, f"{a} and {b}")
     comparisons = compare_results(*sides)
+    _refuse_nested(*sides, f"{a} and {b}")
     names = {each.result.benchmark for side in sides for each in side}
     if unshared := sorted(names - {each.benchmark for each in comparisons}):
         say(f"Not compared, since only one side has them: {some(unshared, 10)}")

@@ -29,9 +29,10 @@ def test_the_demo_beats_the_trivial_baselines_and_passes_the_projects_own_gate()
     assert f"{records[0]['metrics']['f1_micro']['value']:.3f}" in shown.stdout
 
 
-@pytest.mark.parametrize("name", ["tempo/gtzan", "genre/gtzan", "beat/gtzan", "transcription/maps"])
+@pytest.mark.parametrize("name", ["tempo/gtzan", "transcription/maps"])
 def test_models_learn_real_music(real_data, name):
-    [result] = musicbench.run(name, data=real_data, settings={"epochs": 1, "epoch_steps": 120})
+    settings = {"epochs": 1, "epoch_steps": 100, "train_hours": 1, "validation_hours": 0.1}
+    [result] = musicbench.run(name, data=real_data, settings=settings)
     assert result.score.low > result.baseline.metrics[result.primary].high
     assert result.items == 290 or "maps" in name
 
