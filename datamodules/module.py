@@ -84,12 +84,9 @@ class BenchmarkDataModule(LightningDataModule):
         task, settings = self.task, self.task.settings
         windows = RandomWindows(self.subset("train"), task, settings.seed)
         first = self.trainer.global_step * settings.batch_size if self.trainer else 0
-        rank, size = (
-            self._place()
-        )  # the processes split each batch, so it is the same on any number
-        starts = range(
-            first, first + settings.epoch_steps * settings.batch_size, settings.batch_size
-        )
+        # The processes split each batch, so it is the same on any number of them.
+        rank, size = self._place()
+        starts = (first + step * settings.batch_size for step in range(settings.epoch_steps))
         batches = [list(range(at + rank, at + settings.batch_size, size)) for at in starts]
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         workers = settings.workers

@@ -101,9 +101,8 @@ def _system_names(results: Sequence[Evidence]) -> list[str]:
     clashing = {system for (system, _), count in uses.items() if count > 1}
     names = []
     for each in results:
-        usual_place = each.folder.as_posix().removesuffix(f"/{each.result.benchmark}")
         system = each.result.system
-        names.append(f"{system} ({usual_place})" if system in clashing else system)
+        names.append(f"{system} ({each.place})" if system in clashing else system)
     return names
 
 

@@ -61,6 +61,11 @@ class Evidence:
     def scorer(self) -> Scorer:
         return scorer_for(self.result.task, self.result.labels, **self.result.scoring)
 
+    @property
+    def place(self) -> str:
+        """Its folder, short of the benchmark's part."""
+        return self.folder.as_posix().removesuffix(f"/{self.result.benchmark}")
+
     def text(self, column: str) -> list[str]:
         return [unguard(cell) for cell in self._columns[column]]
 

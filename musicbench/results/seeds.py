@@ -85,7 +85,7 @@ def request_of(result: Evidence) -> dict[str, Any]:
 
 
 def system_folder(result: Evidence) -> Path:
-    folder = Path(result.folder.as_posix().removesuffix(f"/{result.result.benchmark}"))
+    folder = Path(result.place)
     is_further = SEED_FOLDER.fullmatch(folder.name) and folder.name != result.result.system
     return folder.parent if is_further else folder
 

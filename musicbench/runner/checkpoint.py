@@ -191,11 +191,15 @@ def _expected(path: Path) -> str:
     return "tempocnn weights" if _is_tempocnn(path) else "a musicbench checkpoint"
 
 
-def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
-    """The file is loaded as weights only."""
+def refuse_if_damaged(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:  # torch would load a flipped bit without a word
         if archive.testzip():
             raise BadFile(path, "is damaged: its contents fail their checksum.")
+
+
+def _read(path: Path) -> tuple[Card, dict[str, torch.Tensor]]:
+    """The file is loaded as weights only."""
+    refuse_if_damaged(path)
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
     except UnpicklingError:

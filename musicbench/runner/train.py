@@ -2,7 +2,6 @@
 
 import math
 import time
-import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
@@ -20,6 +19,7 @@ from musicbench.errors import BadFile, reading
 from musicbench.files import whole
 from musicbench.progress import progress_bar, say, warn
 from musicbench.runner import engine, team
+from musicbench.runner.checkpoint import refuse_if_damaged
 from musicbench.runner.probing import fit_probe
 from musicbench.tasks.base import Task
 
@@ -145,11 +145,10 @@ def train(
 def _drop_if_damaged(resume_file: Path) -> None:
     if resume_file.exists():
         try:
-            with reading(resume_file, "a checkpoint"), zipfile.ZipFile(resume_file) as archive:
-                if archive.testzip():  # torch would load a flipped bit without a word
-                    raise BadFile(resume_file, "fails its checksum.")
+            with reading(resume_file, "a checkpoint"):
+                refuse_if_damaged(resume_file)
         except BadFile as fault:
-            warn(f"{fault} It is damaged, so the training starts again. Check that disk.")
+            warn(f"{fault} The training starts again. Check that disk.")
             resume_file.unlink()
 
 
